@@ -1,0 +1,100 @@
+package rules
+
+import "slices"
+
+// Below this many selectors, trying each one beats a map lookup.
+const smallestIndexed = 5
+
+// selectorIndex keeps the cost of a request from growing with the number of
+// selectors that are about other hosts, paths or tenants.
+type selectorIndex struct {
+	unindexed []int
+	tables    []valueTable
+}
+
+// valueTable lists selectors under the values that one of their conditions accepts.
+type valueTable struct {
+	tableID
+	selectors map[string][]int
+	longest   int
+}
+
+type tableID struct {
+	slot       int
+	pathPrefix bool
+}
+
+func (p *predicate) table() (id tableID, indexable bool) {
+	id = tableID{slot: p.slot, pathPrefix: p.operator == Prefix}
+	exact := p.operator == In && p.kind != KindClientIP && len(p.domains) == 0
+	subtree := id.pathPrefix && p.kind == KindPath && p.literals[0] != "/"
+	return id, !p.negated && (exact || subtree)
+}
+
+func newSelectorIndex(selectors []preparedSelector) selectorIndex {
+	type entry struct {
+		tableID
+		literal string
+	}
+	users := map[entry]int{}
+	for _, selector := range selectors {
+		for i := range selector.when {
+			if id, indexable := selector.when[i].table(); indexable {
+				users[entry{id, selector.when[i].literals[0]}]++
+			}
+		}
+	}
+	var index selectorIndex
+	for i, selector := range selectors {
+		// The condition that the fewest other selectors share narrows the most.
+		var best *predicate
+		fewest := 0
+		for j := range selector.when {
+			p := &selector.when[j]
+			if id, indexable := p.table(); indexable && (best == nil || users[entry{id, p.literals[0]}] < fewest) {
+				best, fewest = p, users[entry{id, p.literals[0]}]
+			}
+		}
+		if best == nil || len(selectors) < smallestIndexed {
+			index.unindexed = append(index.unindexed, i)
+		} else {
+			index.add(i, best)
+		}
+	}
+	return index
+}
+
+func (x *selectorIndex) add(selector int, p *predicate) {
+	id, _ := p.table()
+	at := slices.IndexFunc(x.tables, func(t valueTable) bool { return t.tableID == id })
+	if at < 0 {
+		at = len(x.tables)
+		x.tables = append(x.tables, valueTable{tableID: id, selectors: map[string][]int{}})
+	}
+	table := &x.tables[at]
+	for _, literal := range p.literals {
+		table.selectors[literal] = append(table.selectors[literal], selector)
+		table.longest = max(table.longest, len(literal))
+	}
+}
+
+// candidates returns, in order, every selector that may hold for the request.
+func (m *Matcher) candidates(request Request, scratch *Scratch) []int {
+	if len(m.index.tables) == 0 {
+		return m.index.unindexed
+	}
+	found := append(scratch.candidates[:0], m.index.unindexed...)
+	for i := range m.index.tables {
+		table := &m.index.tables[i]
+		text := m.value(table.slot, request, scratch).text
+		found = append(found, table.selectors[text]...)
+		for end := 1; table.pathPrefix && end < len(text) && end <= table.longest; end++ {
+			if text[end] == '/' {
+				found = append(found, table.selectors[text[:end]]...)
+			}
+		}
+	}
+	slices.Sort(found)
+	scratch.candidates = slices.Compact(found)
+	return scratch.candidates
+}
