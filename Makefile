@@ -1,0 +1,60 @@
+VERSION ?= $(shell sed -n 's/^appVersion: *//p' charts/weir/Chart.yaml)
+FUZZTIME ?= 15s
+
+# test/bench and test/oracles are modules of their own, so that their heavy dependencies are not Weir's.
+NESTED_MODULES := $(patsubst %/go.mod,%,$(wildcard test/*/go.mod test/*/*/go.mod))
+ORACLE_MODULES := $(filter test/oracles%,$(NESTED_MODULES))
+LINT_MODULES ?= . $(NESTED_MODULES)
+
+DEMO_TOOLS := kube-apiserver etcd kubectl nginx
+TEST_TOOLS := $(DEMO_TOOLS) helm valkey-server valkey-cli chromium
+
+export PATH := $(CURDIR)/bin:$(PATH)
+
+.DEFAULT_GOAL := help
+.PHONY: help tools build test test-race test-oracles lint generate demo demo-room bench fuzz
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
+
+tools: ## Put every program that the other targets need into ./bin
+	@hack/tools $(TEST_TOOLS) golangci-lint controller-gen
+
+build: ## Build ./bin/weir
+	go build -ldflags='-s -w' -o bin/weir ./cmd/weir
+
+test: build ## Run every test, against a real API server, nginx, Valkey and Chromium
+	@hack/tools $(TEST_TOOLS)
+	WEIR_BINARY=$(CURDIR)/bin/weir go test -timeout 20m ./...
+
+test-race: ## Run every test under the race detector, the weir binary included
+	@hack/tools $(TEST_TOOLS)
+	go build -race -o bin/weir-race ./cmd/weir
+	WEIR_BINARY=$(CURDIR)/bin/weir-race go test -race -timeout 40m ./...
+
+test-oracles: ## Check the Istio and Envoy Gateway output with those projects' own translators
+	set -e; for module in $(ORACLE_MODULES); do go test -C $$module -timeout 30m ./...; done
+
+lint: ## Run go vet and golangci-lint on every module, and helm lint on the chart
+	@hack/tools golangci-lint helm
+	set -e; for module in $(LINT_MODULES); do (cd $$module && go vet ./... && golangci-lint run ./...); done
+	helm lint --strict charts/weir
+
+generate: ## Regenerate the deep copies, the CRDs, the docs table and the kustomize bases
+	@hack/tools controller-gen helm
+	go generate ./...
+
+demo: build ## Watch nginx refuse requests because of a policy applied with kubectl
+	@hack/tools $(DEMO_TOOLS)
+	@go run ./hack/demo
+
+demo-room: build ## Watch a waiting room open, queue visitors and drain
+	@hack/tools nginx valkey-server
+	@go run ./hack/demo-room
+
+bench: build ## Run every benchmark beside its peers and print the ratios
+	@hack/tools $(DEMO_TOOLS) valkey-server valkey-cli
+	@set -e; cd test/bench; for program in $$(go list -f '{{if eq .Name "main"}}{{.ImportPath}}{{end}}' ./...); do go run $$program; echo; done
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	hack/fuzz $(FUZZTIME)
