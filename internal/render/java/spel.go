@@ -1,0 +1,183 @@
+package java
+
+import (
+	"encoding/hex"
+	"fmt"
+	"net/netip"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+// maxExpressionLength is where Spring's parser gives up. It would do so on every
+// request, since the starter parses expressions only then.
+const maxExpressionLength = 10_000
+
+// The root of an expression is the HttpServletRequest. It is always spelt #root,
+// because inside a selection a bare call would go to the list's element.
+const (
+	toHex = "T(java.util.HexFormat).of().formatHex(%s)"
+	// The container has decoded and normalised these three, unlike getRequestURI.
+	pathValue = "(#root.getServletContext().getContextPath() + #root.getServletPath() + (#root.getPathInfo() ?: ''))"
+	hostValue = "#root.getServerName().toLowerCase(T(java.util.Locale).ROOT).replaceFirst('[.]$', '')"
+	// Only a literal may reach getByName, which would look anything else up in DNS.
+	isAddress = "#root.getRemoteAddr() matches '((25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])([.](?!$)|$)){4}|[0-9a-fA-F]*:.*:.*'"
+)
+
+// quote returns a SpEL string. Spring expands ${...} in a property before SpEL
+// reads it, so those two characters never stay side by side.
+func quote(text string) string {
+	literal := "'" + strings.ReplaceAll(text, "'", "''") + "'"
+	if strings.Contains(text, "${") {
+		return "(" + strings.ReplaceAll(literal, "${", "$' + '{") + ")"
+	}
+	return literal
+}
+
+// value returns the SpEL for an attribute: a string, empty when it is missing.
+// An address is 8 or 32 hexadecimal digits.
+func value(attribute rules.Attribute) (string, error) {
+	name := quote(attribute.Name())
+	switch attribute.Kind() {
+	case rules.KindClientIP:
+		digits := fmt.Sprintf(toHex, "T(java.net.InetAddress).getByName(#root.getRemoteAddr()).getAddress()")
+		return "(" + isAddress + " ? " + digits + " : '')", nil
+	case rules.KindPort:
+		return "('' + #root.getLocalPort())", nil
+	case rules.KindHost:
+		return hostValue, nil
+	case rules.KindMethod:
+		return "#root.getMethod()", nil
+	case rules.KindPath:
+		return pathValue, nil
+	case rules.KindSegment:
+		n := attribute.Segment()
+		return fmt.Sprintf("(%s + '%s').split('/', -1)[%d]", pathValue, strings.Repeat("/", n), n), nil
+	case rules.KindHeader:
+		return "(#root.getHeader(" + name + ") ?: '')", nil
+	case rules.KindQuery:
+		return "(#root.getParameter(" + name + ") ?: '')", nil
+	case rules.KindCookie:
+		return "(T(org.springframework.web.util.WebUtils).getCookie(#root, " + name + `)?.getValue() ?: '')` +
+			`.replaceAll('^"|"$', '')`, nil
+	default:
+		return "", fmt.Errorf("the Bucket4j filter runs before the application and its authentication, so it cannot see %s; "+
+			"use a header, or dataPlane Weir", attribute)
+	}
+}
+
+// keyExpression hashes each value: the cache then holds no API key, and no
+// separator inside a value can join two keys.
+func keyExpression(prefix string, key []rules.Attribute) (string, error) {
+	parts := []string{prefix}
+	for _, attribute := range key {
+		text, err := value(attribute)
+		if err != nil {
+			return "", err
+		}
+		if attribute == rules.ClientIP {
+			text += ".replaceFirst('(?<=^.{16}).*', '')" // an IPv6 subscriber holds a whole /64
+		}
+		digest := "T(java.security.MessageDigest).getInstance('SHA-256').digest(" + text + ".getBytes('UTF-8'))"
+		parts = append(parts, fmt.Sprintf(toHex, digest))
+	}
+	return strings.Join(parts, " + '/' + "), nil
+}
+
+func whenExpression(when []rules.Condition) (string, error) {
+	terms := make([]string, len(when))
+	for i, condition := range when {
+		term, err := positiveExpression(condition)
+		if err != nil {
+			return "", err
+		}
+		terms[i] = "(" + term + ")"
+		if _, negated := condition.Operator.Positive(); negated {
+			terms[i] = "!" + terms[i]
+		}
+	}
+	expression := strings.Join(terms, " and ")
+	if len(expression) > maxExpressionLength {
+		return "", fmt.Errorf("the conditions make an expression of %d characters and Spring reads at most %d; "+
+			"use fewer or shorter values, or dataPlane Weir", len(expression), maxExpressionLength)
+	}
+	return expression, nil
+}
+
+func positiveExpression(c rules.Condition) (string, error) {
+	text, err := value(c.Attribute)
+	if err != nil {
+		return "", err
+	}
+	operator, _ := c.Operator.Positive()
+	if operator == rules.Exists {
+		return text + " != ''", nil
+	}
+	if c.Attribute == rules.ClientIP {
+		var patterns []string
+		for _, network := range c.Networks() {
+			patterns = append(patterns, networkPattern(network))
+		}
+		return anyOf(patterns, text+" matches #this"), nil
+	}
+	literals := c.Literals()
+	for _, literal := range literals {
+		if err := checkLiteral(c.Attribute, literal); err != nil {
+			return "", err
+		}
+	}
+	switch {
+	case operator == rules.In && c.Attribute == rules.Host:
+		return anyOf(literals, "#this.startsWith('*') ? "+text+".endsWith(#this.substring(1)) : #this == "+text), nil
+	case operator == rules.In:
+		return anyOf(literals, "#this == "+text), nil
+	case operator == rules.Contains:
+		return anyOf(literals, text+".contains(#this)"), nil
+	case c.Attribute == rules.Path:
+		for i, literal := range literals {
+			literals[i] = strings.TrimSuffix(literal, "/") + "/"
+		}
+		return anyOf(literals, "("+text+" + '/').startsWith(#this)"), nil
+	default:
+		return anyOf(literals, text+".startsWith(#this)"), nil
+	}
+}
+
+// anyOf holds when test does for one of the items, which it knows as #this.
+func anyOf(items []string, test string) string {
+	quoted := make([]string, len(items))
+	for i, item := range items {
+		quoted[i] = quote(item)
+	}
+	return "{" + strings.Join(quoted, ", ") + "}.^[" + test + "] != null"
+}
+
+// checkLiteral refuses text that would reach Java as something else.
+func checkLiteral(attribute rules.Attribute, literal string) error {
+	if !utf8.ValidString(literal) || strings.ContainsFunc(literal, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+		return fmt.Errorf("%s: %q is not printable text; remove the character, or use dataPlane Weir", attribute, literal)
+	}
+	decoded := attribute.Raw() == rules.Path
+	if !decoded && strings.ContainsFunc(literal, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return fmt.Errorf("%s: servlet containers do not read headers as UTF-8, so %q would never match; "+
+			"use ASCII, or dataPlane Weir", attribute, literal)
+	}
+	return nil
+}
+
+// networkPattern returns a regular expression for the hexadecimal form of a
+// masked network's addresses.
+func networkPattern(network netip.Prefix) string {
+	const alphabet = "0123456789abcdef"
+	digits := hex.EncodeToString(network.Addr().AsSlice())
+	whole, spare := network.Bits()/4, network.Bits()%4
+	pattern := digits[:whole]
+	if spare > 0 {
+		first := strings.IndexByte(alphabet, digits[whole])
+		pattern += "[" + alphabet[first:first+16>>spare] + "]"
+		whole++
+	}
+	return fmt.Sprintf("%s.{%d}", pattern, len(digits)-whole)
+}
