@@ -1,0 +1,53 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+)
+
+// MaxRequestBytes bounds an HTTP body and a gRPC message. It is four times the
+// headers that Envoy accepts by default: Envoy lets a request through when the
+// call about it fails, so a client must not be able to make that call too large.
+const MaxRequestBytes = 256 << 10
+
+// ReadJSON decodes a request's body, refusing unknown fields. If it cannot, it
+// answers the request and returns false.
+func ReadJSON[T any](w http.ResponseWriter, r *http.Request, into *T) bool {
+	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, MaxRequestBytes))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if err == nil {
+		if _, err = decoder.Token(); errors.Is(err, io.EOF) {
+			return true
+		} else if err == nil {
+			err = errors.New("text follows the closing brace")
+		}
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		WriteError(w, http.StatusRequestEntityTooLarge, fmt.Errorf("body: larger than %d bytes", MaxRequestBytes))
+		return false
+	}
+	if mismatch, found := errors.AsType[*json.UnmarshalTypeError](err); found && mismatch.Field != "" {
+		WriteError(w, http.StatusBadRequest, fmt.Errorf("%s: got a JSON %s, want %s", mismatch.Field, mismatch.Value, mismatch.Type))
+		return false
+	}
+	WriteError(w, http.StatusBadRequest, fmt.Errorf("body: not the expected JSON object: %.200s", err.Error()))
+	return false
+}
+
+// WriteJSON answers a request.
+func WriteJSON[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // a caller that has gone cannot be told
+}
+
+// WriteError answers a request with {"error": "..."}.
+func WriteError(w http.ResponseWriter, status int, cause error) {
+	WriteJSON(w, status, struct {
+		Error string `json:"error"`
+	}{cause.Error()})
+}
