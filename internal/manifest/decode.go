@@ -1,0 +1,143 @@
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	yamlv3 "go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/weir-dev/weir/api/v1alpha1"
+)
+
+// The API server reads no larger request.
+const maxManifestBytes = 3 << 20
+
+// decoded is what one YAML document held; a List holds many objects.
+type decoded struct {
+	documents []Document
+	problems  Problems
+}
+
+func (d *decoded) refuse(at Position, object string, messages ...string) {
+	for _, message := range messages {
+		d.problems = append(d.problems, Problem{File: at.File, Line: at.Line, Object: object, Message: message})
+	}
+}
+
+// decode returns an error only for a fault in this program.
+func (l Loader) decode(source text, into *decoded) error {
+	asJSON, err := yaml.YAMLToJSON(source.yaml)
+	if err != nil {
+		_, err = yaml.YAMLToJSON(source.inPlace())
+		into.refuse(source.Position, "", err.Error())
+		return nil
+	}
+	// Folders also hold YAML that is no object at all, such as a list of patches.
+	if asJSON[0] != '{' {
+		if bytes.Contains(asJSON, []byte(v1alpha1.GroupVersion.Group+"/")) {
+			into.refuse(source.Position, "", "this is not an object; separate manifests with ---, or put them in a kind: List")
+		}
+		return nil
+	}
+	object := &unstructured.Unstructured{}
+	if err := json.Unmarshal(asJSON, &object.Object); err != nil {
+		into.refuse(source.Position, "", err.Error())
+		return nil
+	}
+	if isWeirs(object) {
+		if len(asJSON) > maxManifestBytes {
+			into.refuse(source.Position, "", fmt.Sprintf("larger than the %d MiB that the API server reads", maxManifestBytes>>20))
+			return nil
+		}
+	}
+	if bytes.Contains(asJSON, []byte(v1alpha1.GroupVersion.String())) && repeatedKey(source.yaml) != nil {
+		into.refuse(source.Position, "", strings.Join(strings.Fields(repeatedKey(source.inPlace()).Error()), " "))
+		return nil
+	}
+	if !object.IsList() {
+		return l.decodeObject(source.Position, object, into)
+	}
+	items, _ := object.Object["items"].([]any)
+	for i, item := range items {
+		fields, isObject := item.(map[string]any)
+		if !isObject {
+			if strings.HasSuffix(object.GetKind(), "List") {
+				into.refuse(source.Position, "", fmt.Sprintf("items[%d]: not an object", i))
+			}
+		} else if err := l.decodeObject(source.Position, &unstructured.Unstructured{Object: fields}, into); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inPlace pads the document so that a parser's line numbers are the file's.
+func (t text) inPlace() []byte { return append(bytes.Repeat([]byte("\n"), t.Line-1), t.yaml...) }
+
+// repeatedKey finds a key that kubectl would silently overwrite. The strict mode
+// of kubectl's own parser would also refuse a key that overrides a merged anchor.
+func repeatedKey(document []byte) error {
+	var fields map[string]any
+	if err, repeated := yamlv3.Unmarshal(document, &fields).(*yamlv3.TypeError); repeated { //nolint:errorlint // never wrapped
+		return err
+	}
+	return nil
+}
+
+// isWeirs also claims near misses, so that a slip in apiVersion or kind is an
+// error and not an unrelated object. Other projects have kinds of the same names.
+func isWeirs(object *unstructured.Unstructured) bool {
+	apiVersion := strings.ToLower(object.GetAPIVersion())
+	if strings.HasPrefix(apiVersion, "weir.") || strings.HasPrefix(apiVersion, "weir/") {
+		return !object.IsList()
+	}
+	if strings.Contains(apiVersion, "/") && levenshtein.ComputeDistance(strings.Split(apiVersion, "/")[0], v1alpha1.GroupVersion.Group) > 2 {
+		return false
+	}
+	_, ours := kinds()[object.GetKind()]
+	return ours
+}
+
+func (l Loader) decodeObject(at Position, object *unstructured.Unstructured, into *decoded) error {
+	if object.GetNamespace() == "" && object.GetKind() != "" {
+		if _, hasMetadata := object.Object["metadata"].(map[string]any); hasMetadata {
+			object.SetNamespace(cmp.Or(l.Namespace, "default"))
+		}
+	}
+	if !isWeirs(object) {
+		into.documents = append(into.documents, Document{Position: at, Other: object})
+		return nil
+	}
+	name := label(object.GetKind(), object.GetNamespace(), object.GetName())
+	kind, known := kinds()[object.GetKind()]
+	switch {
+	case object.GetAPIVersion() != v1alpha1.GroupVersion.String():
+		into.refuse(at, name, fmt.Sprintf("apiVersion: %q is not served; use %s", object.GetAPIVersion(), v1alpha1.GroupVersion))
+		return nil
+	case !known:
+		into.refuse(at, name, fmt.Sprintf("kind: unknown kind %q%s", object.GetKind(), suggest(object.GetKind(), kinds())))
+		return nil
+	}
+	schema, err := kind.schema()
+	if err != nil {
+		return fmt.Errorf("loading the schema of %s: %w", object.GetKind(), err)
+	}
+	if messages := schema.validate(object.Object); len(messages) > 0 {
+		into.refuse(at, name, messages...)
+		return nil
+	}
+	manifest, _ := kind.empty.DeepCopyObject().(v1alpha1.Manifest)
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, manifest); err != nil {
+		into.refuse(at, name, err.Error())
+		return nil
+	}
+	into.documents = append(into.documents, Document{Position: at, Manifest: manifest})
+	return nil
+}

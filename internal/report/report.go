@@ -1,0 +1,71 @@
+// Package report is how agents and servers tell the operator what they have
+// loaded: each keeps a Lease that expires unless it is renewed.
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/utils/ptr"
+)
+
+// Annotation is the Lease annotation that holds a Report as JSON.
+const Annotation = "weir.dev/report"
+
+// Role is the kind of program that reports.
+type Role string
+
+// The roles. An agent is believed only about its Lease's own namespace, and a
+// server only when its Lease is in the operator's.
+const (
+	Agent  Role = "agent"
+	Server Role = "server"
+)
+
+// Store is where a server keeps its counts.
+type Store string
+
+// The stores.
+const (
+	Memory Store = "memory"
+	Valkey Store = "valkey"
+)
+
+// Report is what one process says.
+type Report struct {
+	Role  Role  `json:"role"`
+	Store Store `json:"store,omitempty"`
+	// Targets are by rules.Target.ID.
+	Targets map[string]Target `json:"targets,omitempty"`
+}
+
+// Target is what one process says of one target. Numbers are rules.Set.Revision.
+type Target struct {
+	// Loaded is the revision in force, or zero.
+	Loaded int64 `json:"loaded,omitempty"`
+	// Failed is a later revision that could not be loaded, and Error says why.
+	// With Error but no Failed, the revision could not even be read.
+	Failed int64  `json:"failed,omitempty"`
+	Error  string `json:"error,omitempty"`
+	// Called is the latest revision under which a caller asked the server,
+	// sending every attribute that the rules need.
+	Called int64 `json:"called,omitempty"`
+	// Rooms and Quotas are by name.
+	Rooms  map[string]RoomState  `json:"rooms,omitempty"`
+	Quotas map[string]QuotaState `json:"quotas,omitempty"`
+}
+
+// Read returns a Lease's report, and when it stops counting.
+func Read(lease *coordinationv1.Lease) (Report, time.Time, error) {
+	var report Report
+	if err := json.Unmarshal([]byte(lease.Annotations[Annotation]), &report); err != nil {
+		return Report{}, time.Time{}, fmt.Errorf("reading %s of Lease %s/%s: %w", Annotation, lease.Namespace, lease.Name, err)
+	}
+	var expires time.Time
+	if lease.Spec.RenewTime != nil {
+		expires = lease.Spec.RenewTime.Add(time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second)
+	}
+	return report, expires, nil
+}
