@@ -1,0 +1,82 @@
+package nginx
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+// checkAttribute refuses what nginx cannot read.
+func checkAttribute(dataPlane rules.DataPlane, attribute rules.Attribute) error {
+	kind := attribute.Kind()
+	switch {
+	case kind == rules.KindClientIP || kind == rules.KindPort:
+		return nil
+	case dataPlane == rules.NginxStream:
+		return fmt.Errorf("NginxStream sees only clientIP and port; for %s use layer L7 with dataPlane Nginx", attribute)
+	case kind == rules.KindClaim:
+		return fmt.Errorf("nginx verifies no JWT, so it has no %s; use a header that an authenticating proxy sets, "+
+			"or dataPlane Envoy", attribute)
+	case kind == rules.KindApp:
+		return fmt.Errorf("only the application knows %s; use layer App with dataPlane Weir", attribute)
+	case kind == rules.KindHeader && strings.ContainsAny(attribute.Name(), "_."):
+		return fmt.Errorf("nginx drops headers with _ or . in their names, so it never sees %s; "+
+			"use a name of letters, digits and -, or dataPlane Envoy", attribute)
+	}
+	return nil
+}
+
+// read returns the variable that holds a checked attribute, other than
+// clientIP. A query value is still encoded, and a header may be several joined.
+//
+// Every repeat in these patterns is possessive or bounded, because a regex that
+// runs into PCRE's limits counts as no match.
+func (v *variables) read(attribute rules.Attribute) string {
+	switch attribute.Kind() {
+	case rules.KindPort:
+		return "$server_port"
+	case rules.KindHost:
+		return "$host"
+	case rules.KindMethod:
+		return "$request_method"
+	case rules.KindPath:
+		return "$uri"
+	case rules.KindSegment:
+		return v.extract("$uri", fmt.Sprintf(`^(?:/[^/]*+){%d}/(?<weir_v>[^/]*+)`, attribute.Segment()-1))
+	case rules.KindQuery:
+		// $arg_NAME and $cookie_NAME ignore the name's case, so a decoy would win.
+		return v.extract("$args", `(?:^|&)`+encodedLiteral(attribute.Name())+`(?![^=&])=?(?<weir_v>[^&]*+)`)
+	case rules.KindCookie:
+		return v.extract("$http_cookie", `(?:^|;)[ \t]*+`+literal(attribute.Name())+
+			`[ \t]*+=[ \t\x22]*+(?<weir_v>(?:[ \t\x22]*+[^; \t\x22]++)*+)`)
+	default:
+		return "$http_" + strings.ReplaceAll(attribute.Name(), "-", "_")
+	}
+}
+
+// extract returns a variable that holds the pattern's group weir_v.
+func (v *variables) extract(subject, pattern string) string {
+	return v.lookup(table{subject: subject, rows: []row{{regex(pattern), "$weir_v"}}})
+}
+
+// literal returns a pattern for exactly this text, in which nothing has a
+// meaning to nginx's parser or to PCRE.
+func literal(text string) string {
+	var pattern strings.Builder
+	for _, c := range []byte(text) {
+		switch {
+		case isAlphanumeric(c) || c == '/' || c == '-' || c == '_':
+			pattern.WriteByte(c)
+		case c == '.':
+			pattern.WriteString(`\.`)
+		default:
+			fmt.Fprintf(&pattern, `\x%02x`, c)
+		}
+	}
+	return pattern.String()
+}
+
+func isAlphanumeric(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+}

@@ -1,0 +1,140 @@
+// Package nginx renders rules as configuration for stock nginx 1.22 or later.
+//
+// Each limit is one zone, keyed by one variable. That variable is empty, and so
+// nginx skips the limit, unless a chain of maps finds that every condition holds.
+package nginx
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weir-dev/weir/internal/render"
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+// The keys of a target's ConfigMap. Both data planes have a ServerFile.
+const (
+	HTTPFile   = "http.conf"
+	StreamFile = "stream.conf"
+	ServerFile = "server.conf"
+	LimitsFile = "limits.conf"
+	RoomFile   = "room.conf"
+)
+
+const banner = "# Written by Weir. Edit the policies, not this file.\n"
+
+// refusalLocation ends the connection after a 429. It always exists, so that
+// users' own error_page lines can name it.
+const refusalLocation = `location @weir_close {
+  keepalive_timeout 0;
+  default_type text/plain;
+  return 429 "Too Many Requests\n";
+}
+`
+
+// Render returns the files of an Nginx or NginxStream target.
+func Render(set *rules.Set, server render.Server) (render.Files, error) {
+	zones, err := zonesOf(set)
+	if err != nil {
+		return nil, err
+	}
+	if set.Target.DataPlane == rules.NginxStream {
+		if len(set.Rooms) > 0 {
+			return nil, errors.New("spec.target.dataPlane: a waiting room needs HTTP; use Nginx")
+		}
+		return renderStream(zones), nil
+	}
+	vars := newVariables()
+	pins := pinLines(vars.defineKeys(zones))
+	vars.defineRetryAfter(zones)
+	room, err := renderRooms(vars, set, server)
+	if err != nil {
+		return nil, err
+	}
+
+	serverLines := "limit_req_status 429;\nlimit_conn_status 429;\n" + pins + dryRunLines(zones) + limitLines(zones)
+	if slices.ContainsFunc(zones, (*zone).countsNewConnections) {
+		// Only a connection's first request is counted, so a refused one must not stay open.
+		serverLines += "error_page 429 = @weir_close;\n"
+	}
+	httpLines, locationLines := zoneLines(zones), limitLines(zones)
+	if len(zones) > 0 && zones[0].dryRun() {
+		httpLines, locationLines = endDryRun(vars, zones)
+	}
+	return render.Files{
+		HTTPFile:   banner + vars.String() + httpLines + "add_header Retry-After " + retryAfter + " always;\n" + room.http,
+		ServerFile: banner + serverLines + refusalLocation + room.server,
+		LimitsFile: banner + locationLines,
+		RoomFile:   banner + room.guard,
+	}, nil
+}
+
+func renderStream(zones []*zone) render.Files {
+	vars := newVariables()
+	vars.defineKeys(zones)
+	return render.Files{
+		StreamFile: banner + vars.String() + zoneLines(zones),
+		ServerFile: banner + dryRunLines(zones) + limitLines(zones),
+	}
+}
+
+// pinLines evaluates the keys before a location is chosen. Any later, a map's
+// regex would erase the location's $1, and a rewrite would have changed $uri.
+func pinLines(keys []string) string {
+	var lines strings.Builder
+	for group := range slices.Chunk(keys, variablesPerToken) {
+		fmt.Fprintf(&lines, "set $weir_pin %s;\n", strings.Join(group, ""))
+	}
+	return lines.String()
+}
+
+func zoneLines(zones []*zone) string {
+	var lines strings.Builder
+	for _, z := range zones {
+		lines.WriteString(z.declaration())
+	}
+	return lines.String()
+}
+
+func limitLines(zones []*zone) string {
+	var lines strings.Builder
+	for _, z := range zones {
+		lines.WriteString(z.directive())
+	}
+	return lines.String()
+}
+
+func dryRunLines(zones []*zone) string {
+	var lines strings.Builder
+	for _, m := range dryRunModules(zones) {
+		fmt.Fprintf(&lines, "%s_dry_run on;\n", m)
+	}
+	return lines.String()
+}
+
+func dryRunModules(zones []*zone) []module {
+	return slices.DeleteFunc([]module{limitReq, limitConn}, func(m module) bool {
+		return !slices.ContainsFunc(zones, func(z *zone) bool { return z.module() == m && z.dryRun() })
+	})
+}
+
+// endDryRun keeps a location's own limits enforced. nginx switches dry run for
+// all limits of a location at once, so there Weir's give way to a limit that
+// counts nothing, which stops them from being inherited.
+func endDryRun(vars *variables, zones []*zone) (httpLines, locationLines string) {
+	vars.define("$weir_none", table{subject: nothing})
+	httpLines = zoneLines(zones)
+	for _, m := range dryRunModules(zones) {
+		locationLines += fmt.Sprintf("%s_dry_run off;\n", m)
+		if m == limitReq {
+			httpLines += fmt.Sprintf("limit_req_zone $weir_none zone=weir.none.req:%dk rate=1r/s;\n", smallestZoneKiB)
+			locationLines += "limit_req zone=weir.none.req;\n"
+		} else {
+			httpLines += fmt.Sprintf("limit_conn_zone $weir_none zone=weir.none.conn:%dk;\n", smallestZoneKiB)
+			locationLines += "limit_conn weir.none.conn 1;\n"
+		}
+	}
+	return httpLines, locationLines
+}
