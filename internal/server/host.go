@@ -32,11 +32,15 @@ type Host struct {
 	Kube *rest.Config
 	// Namespace is where the server runs, if Kube is set.
 	Namespace string
+	// MaxConnections is how many connections a port takes within the memory
+	// limit. Streams must leave most of them to other calls.
+	MaxConnections int64
 	// Draining is closed when the server stops taking calls. Streams end on it.
 	Draining <-chan struct{}
 
 	work     []func(context.Context) error
 	rejected *rejections
+	lease    *lease // nil outside a cluster
 	// loaded is closed once Targets holds every target there is.
 	loaded chan struct{}
 }

@@ -39,6 +39,9 @@ type ports struct {
 	health *readiness
 	grpc   *grpc.Server
 	all    []port
+	// capacity is how many connections each port takes.
+	capacity int64
+	log      *slog.Logger
 }
 
 type port struct {
@@ -54,7 +57,7 @@ func openPorts(config Config, host *Host, metrics prometheus.Gatherer) (*ports, 
 	if err != nil {
 		return nil, err
 	}
-	p := &ports{health: newReadiness(), grpc: newGRPCServer(secure)}
+	p := &ports{health: newReadiness(), grpc: newGRPCServer(secure, host), capacity: host.MaxConnections, log: config.Log}
 	healthv1.RegisterHealthServer(p.grpc, p.health.grpc)
 	p.health.addProbes(host.HTTP)
 	err = errors.Join(
@@ -87,8 +90,10 @@ func serverTLS(config Config, host *Host) (*tls.Config, error) {
 	return &tls.Config{GetCertificate: watcher.GetCertificate, MinVersion: tls.VersionTLS12}, nil
 }
 
-func newGRPCServer(secure *tls.Config) *grpc.Server {
+func newGRPCServer(secure *tls.Config, host *Host) *grpc.Server {
 	options := []grpc.ServerOption{
+		grpc.ForceServerCodecV2(newCodec()),
+		grpc.InTapHandle(host.limitStrangers()),
 		grpc.NumStreamWorkers(streamWorkers),
 		grpc.MaxConcurrentStreams(maxStreams),
 		grpc.MaxRecvMsgSize(MaxRequestBytes),
@@ -121,6 +126,7 @@ func httpPort(handler http.Handler, secure *tls.Config, log *slog.Logger) port {
 	}
 	return port{
 		serve: func(listener net.Listener) error {
+			listener = limitLargeRequests(listener)
 			if secure != nil {
 				listener = tls.NewListener(listener, secure)
 			}
@@ -134,11 +140,16 @@ func httpPort(handler http.Handler, secure *tls.Config, log *slog.Logger) port {
 	}
 }
 
-func (p *ports) open(name, address string, port port) (err error) {
-	port.name = name
-	if port.listener, err = net.Listen("tcp", address); err != nil {
+func (p *ports) open(name, address string, port port) error {
+	// An empty address would mean every interface, and is more likely an unset variable.
+	if address == "" {
+		return fmt.Errorf("--%s: needs an address, such as 127.0.0.1:8080 or :8080", name)
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
 		return fmt.Errorf("--%s: %w", name, err)
 	}
+	port.name, port.listener = name, newBoundedListener(listener.(*net.TCPListener), p.capacity, p.log)
 	p.all = append(p.all, port)
 	return nil
 }

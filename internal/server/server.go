@@ -49,15 +49,22 @@ func Run(ctx context.Context, config Config) error {
 	host := &Host{
 		Targets: targets.NewRegistry(config.Log), Store: config.Store, HTTP: http.NewServeMux(),
 		Metrics: metrics, Log: config.Log, Kube: config.Kube, Namespace: config.Namespace, Draining: draining,
-		rejected: newRejections(metrics, config.Log), loaded: make(chan struct{}),
+		MaxConnections: max(limitMemory()/bytesPerConnection, 1),
+		rejected:       newRejections(metrics, config.Log), loaded: make(chan struct{}),
 	}
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), host.Targets)
+	host.Go(paceCollector)
 	ports, err := openPorts(config, host, metrics)
 	if err != nil {
 		return err
 	}
 	defer ports.close()
 	host.GRPC = ports.grpc
+	if config.Kube != nil {
+		if err := host.keepLease(); err != nil {
+			return err
+		}
+	}
 	for _, extend := range config.Extensions {
 		if err := extend(host); err != nil {
 			return err

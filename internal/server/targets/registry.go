@@ -7,16 +7,18 @@ import (
 	"crypto/subtle"
 	"encoding/json"
 	"fmt"
+	"hash/maphash"
 	"log/slog"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
-// Target is one target at one moment. It never changes; an update replaces it.
+// Target is one target at one moment. An update replaces it.
 type Target struct {
 	// ID is namespace/ConfigMap.
 	ID string
@@ -25,6 +27,7 @@ type Target struct {
 	Set *rules.Set
 
 	access access
+	called atomic.Bool
 }
 
 // access says who may call. The zero value admits nobody.
@@ -40,6 +43,9 @@ func (t *Target) Admits(token string) bool {
 	return t.access.anyone || token != "" && subtle.ConstantTimeCompare([]byte(token), []byte(t.access.token)) == 1
 }
 
+// FirstCall is true the first time that it is asked.
+func (t *Target) FirstCall() bool { return !t.called.Load() && !t.called.Swap(true) }
+
 // Failure says why a target's newest rules are not in force.
 type Failure struct {
 	// Revision is zero when the file is too broken to tell.
@@ -54,11 +60,17 @@ type Registry struct {
 	// updating orders changes and their notifications without blocking readers.
 	updating    sync.Mutex
 	subscribers []func(id string, target *Target)
+	observers   []func(id string)
 	digests     map[string][sha256.Size]byte
 
 	mu       sync.RWMutex
 	targets  map[string]*Target
 	failures map[string]Failure
+	// tokens counts targets by a hash of their token, so that a lookup's time
+	// tells nothing about one. open counts those that need none.
+	tokens map[uint64]int
+	seed   maphash.Seed
+	open   int
 }
 
 // NewRegistry returns a registry without targets.
@@ -68,6 +80,8 @@ func NewRegistry(log *slog.Logger) *Registry {
 		digests:  map[string][sha256.Size]byte{},
 		targets:  map[string]*Target{},
 		failures: map[string]Failure{},
+		tokens:   map[uint64]int{},
+		seed:     maphash.MakeSeed(),
 	}
 }
 
@@ -76,6 +90,28 @@ func (r *Registry) Get(id string) *Target {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	return r.targets[id]
+}
+
+// Recognizes reports whether some target admits the token. It is a quick first
+// look at a call, and no authorization.
+func (r *Registry) Recognizes(token string) bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.open > 0 || r.tokens[maphash.String(r.seed, token)] > 0
+}
+
+// countAccess needs mu held.
+func (r *Registry) countAccess(target *Target, delta int) {
+	switch {
+	case target == nil:
+	case target.access.anyone:
+		r.open += delta
+	case target.access.token != "":
+		hash := maphash.String(r.seed, target.access.token)
+		if r.tokens[hash] += delta; r.tokens[hash] == 0 {
+			delete(r.tokens, hash)
+		}
+	}
 }
 
 // All returns every target, ordered by ID.
@@ -90,6 +126,31 @@ func (r *Registry) Failures() map[string]Failure {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	return maps.Clone(r.failures)
+}
+
+// Failure returns the zero Failure unless the target's newest rules did not load.
+func (r *Registry) Failure(id string) Failure {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.failures[id]
+}
+
+// Observe calls settled after anything about a target may have changed, failures included.
+func (r *Registry) Observe(settled func(id string)) {
+	r.updating.Lock()
+	defer r.updating.Unlock()
+	r.observers = append(r.observers, settled)
+}
+
+// update orders one change of a target, which ends when done is called.
+func (r *Registry) update(id string) (done func()) {
+	r.updating.Lock()
+	return func() {
+		defer r.updating.Unlock()
+		for _, settled := range r.observers {
+			settled(id)
+		}
+	}
 }
 
 // Subscribe calls changed for each target there is, and from then on whenever
@@ -107,24 +168,27 @@ func (r *Registry) Subscribe(changed func(id string, target *Target)) {
 // put loads rules.json for a target. Rules that do not load leave the last good
 // ones in force, but never hold back a change of token.
 func (r *Registry) put(id string, data []byte, who access) {
-	r.updating.Lock()
-	defer r.updating.Unlock()
+	defer r.update(id)()
 	target := Target{ID: id, access: who}
 	if last := r.Get(id); last != nil {
 		target.Set = last.Set
 	}
-	if digest := sha256.Sum256(data); digest != r.digests[id] {
-		r.digests[id] = digest
-		r.load(&target, data)
-	}
+	digest := sha256.Sum256(data)
+	loaded := digest != r.digests[id] && r.load(&target, data)
+	r.digests[id] = digest
 	if target.Set != nil {
 		r.mu.Lock()
-		defer r.mu.Unlock()
+		r.countAccess(r.targets[id], -1)
+		r.countAccess(&target, 1)
 		r.targets[id] = &target
+		r.mu.Unlock()
+	}
+	if loaded {
+		r.log.Info("rules loaded", "target", id, "revision", target.Set.Revision)
 	}
 }
 
-func (r *Registry) load(target *Target, data []byte) {
+func (r *Registry) load(target *Target, data []byte) bool {
 	set, err := rules.Parse(data)
 	// Counters are named after the set's target, so believing the claim would
 	// let one namespace spend another's limits.
@@ -135,22 +199,21 @@ func (r *Registry) load(target *Target, data []byte) {
 		var claimed struct{ Revision int64 }
 		_ = json.Unmarshal(data, &claimed) // the revision stays zero if even that is unreadable
 		r.fail(target.ID, Failure{Revision: claimed.Revision, Err: err})
-		return
+		return false
 	}
 	target.Set = set
 	for _, changed := range r.subscribers {
 		changed(target.ID, target)
 	}
-	r.log.Info("rules loaded", "target", target.ID, "revision", set.Revision)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.failures, target.ID)
+	return true
 }
 
 // unreadable records that a target's files exist but cannot be read.
 func (r *Registry) unreadable(id string, err error) {
-	r.updating.Lock()
-	defer r.updating.Unlock()
+	defer r.update(id)()
 	delete(r.digests, id)
 	r.fail(id, Failure{Err: err})
 }
@@ -166,11 +229,11 @@ func (r *Registry) fail(id string, failure Failure) {
 }
 
 func (r *Registry) remove(id string) {
-	r.updating.Lock()
-	defer r.updating.Unlock()
+	defer r.update(id)()
 	delete(r.digests, id)
 	r.mu.Lock()
 	_, loaded := r.targets[id]
+	r.countAccess(r.targets[id], -1)
 	delete(r.targets, id)
 	delete(r.failures, id)
 	r.mu.Unlock()

@@ -1,0 +1,92 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+
+	"github.com/weir-dev/weir/internal/report"
+	"github.com/weir-dev/weir/internal/server/targets"
+)
+
+// lease tells the operator about the targets that use the server.
+type lease struct {
+	reporter *report.Reporter
+
+	mu       sync.Mutex
+	reported map[string]bool
+}
+
+// Report changes what the server's Lease says of a target. It does nothing
+// outside a cluster or for a target that has gone, and never waits. A target is
+// reported from just after the registry's subscribers first hear of it.
+func (h *Host) Report(id string, change func(*report.Target)) {
+	if h.lease == nil {
+		return
+	}
+	h.lease.mu.Lock()
+	defer h.lease.mu.Unlock()
+	if h.lease.reported[id] {
+		h.lease.reporter.Update(id, change)
+	}
+}
+
+// ReportCall records that a caller asked with all that the target's rules need,
+// which is the evidence for Enforced. It is cheap enough for every call.
+func (h *Host) ReportCall(target *targets.Target) {
+	if target.FirstCall() {
+		h.reportRules(target.ID)
+		h.Report(target.ID, func(said *report.Target) { said.Called = target.Set.Revision })
+	}
+}
+
+func (h *Host) keepLease() error {
+	client, err := coordinationclient.NewForConfig(h.Kube)
+	if err != nil {
+		return fmt.Errorf("making a Kubernetes client: %w", err)
+	}
+	options := report.Options{Role: report.Server, Store: report.Valkey, Namespace: h.Namespace, Log: h.Log}
+	if h.Store == nil {
+		options.Store = report.Memory
+	}
+	h.lease = &lease{reporter: report.NewReporter(client, options), reported: map[string]bool{}}
+	h.Targets.Observe(h.reportRules)
+	h.Go(func(ctx context.Context) error {
+		// Until then the report would say that this server lacks rules it is about to load.
+		select {
+		case <-h.loaded:
+			h.lease.reporter.Run(ctx)
+		case <-ctx.Done():
+		}
+		return nil
+	})
+	return nil
+}
+
+func (h *Host) reportRules(id string) {
+	if h.lease == nil {
+		return
+	}
+	h.lease.mu.Lock()
+	defer h.lease.mu.Unlock()
+	target, failure := h.Targets.Get(id), h.Targets.Failure(id)
+	if failure.Err == nil && (target == nil || !target.Set.UsesServer()) {
+		if h.lease.reported[id] {
+			delete(h.lease.reported, id)
+			h.lease.reporter.Forget(id)
+		}
+		return
+	}
+	h.lease.reported[id] = true
+	h.lease.reporter.Update(id, func(said *report.Target) {
+		said.Failed, said.Error = failure.Revision, ""
+		if failure.Err != nil {
+			said.Error = failure.Err.Error()
+		}
+		if target != nil {
+			said.Loaded = target.Set.Revision
+		}
+	})
+}
