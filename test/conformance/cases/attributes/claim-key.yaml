@@ -1,0 +1,16 @@
+about: Each value of a claim has its own counter.
+runsOn: [Envoy, Weir]
+policies:
+  limit:
+    key: [claim.sub]
+    limits: [{requests: 1, period: 1m}]
+steps:
+  - send:
+      - {claims: {sub: ann}}
+      - {claims: {sub: bob}}
+      - /
+    pass: all
+  - send:
+      - {claims: {sub: ann, plan: gold}}
+      - {claims: {plan: gold}}
+    pass: 0

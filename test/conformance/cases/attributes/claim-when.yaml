@@ -1,0 +1,17 @@
+about: A claim is read from the verified token, never from a header.
+runsOn: [Envoy/Global, Weir]
+policies:
+  limit:
+    when:
+      - {attribute: claim.plan, operator: In, values: [free]}
+    limits: [{requests: 1, period: 1m}]
+steps:
+  - send:
+      - {claims: {plan: free}}
+      - {claims: {plan: free, sub: ann}}
+    pass: 1
+  - send:
+      - {claims: {plan: gold}}
+      - {headers: [plan=free]}
+      - /
+    pass: all

@@ -1,0 +1,21 @@
+about: Prefix on a path goes by whole segments.
+runsOn: [Nginx, Envoy, Weir]
+policies:
+  limit:
+    when:
+      - {attribute: path, operator: Prefix, values: [/api]}
+    limits: [{requests: 1, period: 1m}]
+steps:
+  - send:
+      - /api
+      - /api/
+      - /api/v1/items
+      - "/api?page=2"
+    pass: 1
+  - send:
+      - /apix
+      - /api.json
+      - /v1/api
+      - /API
+      - "/?next=/api"
+    pass: all

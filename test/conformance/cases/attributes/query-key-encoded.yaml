@@ -1,0 +1,16 @@
+about: Encoding a parameter does not buy a new counter.
+runsOn: [Envoy/Global, Weir]
+policies:
+  limit:
+    key: [query.user]
+    limits: [{requests: 1, period: 1m}]
+steps:
+  - send:
+      - "/?user=ab"
+      - "/?user=a%20b"
+    pass: all
+  - send:
+      - "/?user=%61b"
+      - "/?user=a%62"
+      - "/?user=a+b"
+    pass: 0

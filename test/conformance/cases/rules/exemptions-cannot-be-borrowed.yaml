@@ -1,0 +1,17 @@
+about: A path that only passes through an exempt folder is not exempt.
+runsOn: [Nginx, Envoy/Global, Weir]
+policies:
+  limit:
+    when:
+      - {attribute: path, operator: NotPrefix, values: [/static]}
+    limits: [{requests: 1, period: 1m}]
+steps:
+  - send:
+      - /api
+      - /static/../api
+      - /static/%2e%2e/api
+    pass: 1
+  - send:
+      - /static/app.js
+      - /static/app.js
+    pass: all

@@ -1,0 +1,12 @@
+about: Clients behind a trusted proxy count apart, by the address that the proxy saw.
+reports: [https://github.com/kubernetes/ingress-nginx/issues/9502]
+runsOn: [Nginx, Envoy, Weir]
+layers: [L4, L7]
+policies:
+  edge:
+    key: [clientIP]
+    limits: [{requests: 5, period: 1m}]
+steps:
+  - send: [{client: 192.0.2.1}, {client: 192.0.2.2, headers: [x-forwarded-for=203.0.113.<n>]}]
+    times: 10
+    pass: 10

@@ -1,0 +1,14 @@
+about: A gRPC call is refused with RESOURCE_EXHAUSTED.
+runsOn: [Envoy]
+notOn:
+  Nginx: nginx answers 429 whatever the protocol.
+  Weir: The application chooses its own answer.
+policies:
+  api:
+    limits: [{requests: 1, period: 1m}]
+steps:
+  - send: [{method: POST, target: /shop.Orders/Get, headers: [content-type=application/grpc]}]
+    times: 2
+    pass: 1
+    status: [200]
+    headers: {grpc-status: "8"}

@@ -1,0 +1,25 @@
+about: No spelling of a path escapes a limit on it.
+runsOn: [Nginx, Envoy, Weir]
+policies:
+  limit:
+    when:
+      - {attribute: path, operator: In, values: [/login]}
+    limits: [{requests: 1, period: 1m}]
+steps:
+  - send:
+      - /login
+      - //login
+      - /%6cogin
+      - /%6Cogin
+      - /./login
+      - /a/../login
+      - /a/%2e%2e/login
+      - /%2Flogin
+    pass: 1
+  - send:
+      - /loginx
+      - /login/x
+      - /Login
+      - /%256cogin
+      - /login%0A
+    pass: all
