@@ -1,0 +1,92 @@
+package accesslog
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// A sorter holds back this many lines, or this many bytes of them.
+const (
+	SortedLines = 50_000
+	sortedBytes = 32 << 20
+)
+
+// sorter puts entries in order of arrival within bounded memory. Proxies write
+// a line when its request ends, so even one log is a little out of order.
+type sorter struct {
+	// spread spaces the entries of one second evenly across it, in the log's
+	// order. Left on the whole second, they would all look like one burst.
+	spread bool
+
+	seconds      []second // oldest first
+	lines, bytes int
+	leaving      []Entry
+	spare        []Entry
+	// reached is the arrival of the last entry that has left or is leaving.
+	reached int64
+}
+
+type second struct {
+	unix    int64
+	entries []Entry
+	bytes   int
+}
+
+// push reports whether the entry came in time to be put in its place.
+func (s *sorter) push(entry Entry, size int) bool {
+	unix, reached := entry.Arrived/int64(time.Second), s.reached/int64(time.Second)
+	inTime := unix >= reached
+	unix = max(unix, reached)
+	at := len(s.seconds) - 1
+	if at < 0 || s.seconds[at].unix != unix {
+		var found bool
+		at, found = slices.BinarySearchFunc(s.seconds, unix, func(s second, unix int64) int { return cmp.Compare(s.unix, unix) })
+		if !found {
+			s.seconds = slices.Insert(s.seconds, at, second{unix: unix, entries: s.spare})
+			s.spare = nil
+		}
+	}
+	entry.Arrived = max(entry.Arrived, s.reached)
+	s.seconds[at].entries = append(s.seconds[at].entries, entry)
+	s.seconds[at].bytes += size
+	s.lines++
+	s.bytes += size
+	return inTime
+}
+
+// ready reports whether pop can be called before the log has ended.
+func (s *sorter) ready() bool {
+	return len(s.leaving) > 0 || s.lines > SortedLines || s.bytes > sortedBytes
+}
+
+func (s *sorter) pop() (entry Entry, found bool) {
+	if len(s.leaving) == 0 {
+		if len(s.seconds) == 0 {
+			return Entry{}, false
+		}
+		s.releaseOldest()
+	}
+	entry, s.leaving = s.leaving[0], s.leaving[1:]
+	return entry, true
+}
+
+func (s *sorter) releaseOldest() {
+	oldest := s.seconds[0]
+	s.seconds[0] = second{}
+	s.seconds = s.seconds[1:]
+	s.lines -= len(oldest.entries)
+	s.bytes -= oldest.bytes
+	if s.spread {
+		start := max(oldest.unix*int64(time.Second), s.reached)
+		span := (oldest.unix+1)*int64(time.Second) - start
+		for i := range oldest.entries {
+			oldest.entries[i].Arrived = start + span*int64(i)/int64(len(oldest.entries))
+		}
+	} else {
+		slices.SortStableFunc(oldest.entries, func(a, b Entry) int { return cmp.Compare(a.Arrived, b.Arrived) })
+	}
+	// Nothing is pushed while entries are leaving, so the next new second can reuse their memory.
+	s.leaving, s.spare = oldest.entries, oldest.entries[:0]
+	s.reached = oldest.entries[len(oldest.entries)-1].Arrived
+}
