@@ -1,0 +1,251 @@
+-- One key's allowance. Instants and spans are microseconds; store.go packs the
+-- arguments and unpacks the answers.
+--
+-- Settled calls go into one log that all limits read, so limits can be added,
+-- renamed and resized without forgetting anything. Calls in flight count on top,
+-- against every window, and enter the log when they end: the provider may have
+-- counted them at any moment until then.
+local STATE, FLIGHT, LATEST = KEYS[1], KEYS[2], KEYS[3]
+local RESERVE, SENT, UNSENT, RUNNING, USAGE = 1, 2, 3, 4, 5
+local DONE, WAIT, EXHAUSTED, STALE_PLAN = 0, 1, 2, 3
+local BY_PROVIDER, BY_RETRY_AFTER, BY_PACING, BY_IN_FLIGHT = -1, -2, -3, -4
+local SECOND, NEVER = 1e6, 2 ^ 53
+local HEAD, TICKET, ENTRY_SIZE = '<dddddddddddddddddddd', '<dddd', 16
+local call, pack, unpack, max, min = redis.call, struct.pack, struct.unpack, math.max, math.min
+
+local planID, validFrom, validUntil, longest, minInterval, linked, margin, refills, limitsAt =
+  unpack('<dddddddd', ARGV[1])
+local op, now, hold, cost, maxWait, reported, resetIn, pause = unpack('<dddddddd', ARGV[2])
+if now == 0 then
+  local time = call('TIME')
+  now = time[1] * SECOND + time[2]
+end
+if now < validFrom or now >= validUntil then return pack('<dd', STALE_PLAN, now) end
+
+local head = call('HGET', STATE, 'head')
+local total,    -- units ever settled
+  flying,       -- units in flight
+  serial,       -- of the last ticket
+  grantedAt,    -- when that was given
+  reapAt,       -- no hold ends sooner
+  spentAt,      -- when total last rose
+  logged,       -- how much of total the log holds
+  compactAt,    -- the log's size that calls for compaction
+  ceiling,      -- the most that total + flying may reach,
+  ceilingUntil, -- good until then
+  ceilingPlan,  -- and under this plan
+  expireAt,
+  pausedUntil,  -- Retry-After
+  count,        -- the provider's newest count,
+  countSerial,  -- the last ticket when it came,
+  resetAt,      -- and the end of its window
+  balance,      -- that count, less what it may not include
+  blind,        -- units ever settled that no count is known to include
+  trustedUntil, -- until then calls may go side by side;
+  probeUntil    -- afterwards one goes ahead alone, to fetch a count
+  = unpack(HEAD, head or string.rep('\0', 160))
+local dirty, log = false, nil
+
+-- The log is a string of entries, oldest first: the instant of a run's last
+-- call, and total before its first.
+local sealed
+local function seal()
+  if total > logged then
+    sealed = sealed or {}
+    sealed[#sealed + 1] = pack('<dd', spentAt, logged)
+    logged = total
+  end
+end
+
+local function spend(at, units, isBlind)
+  if at >= ceilingUntil then seal() end
+  total, spentAt = total + units, max(spentAt, at)
+  if isBlind then blind, balance = blind + units, balance - units end
+end
+
+if flying > 0 and now >= reapAt then
+  local ended = call('ZRANGEBYSCORE', FLIGHT, '-inf', now, 'WITHSCORES')
+  for i = 1, #ended, 2 do
+    local _, units = unpack(TICKET, ended[i])
+    flying = flying - units
+    spend(tonumber(ended[i + 1]), units, true)
+  end
+  call('ZREMRANGEBYSCORE', FLIGHT, '-inf', now)
+  reapAt, dirty = tonumber(call('ZRANGE', FLIGHT, 0, 0, 'WITHSCORES')[2]) or NEVER, true
+  if reapAt == NEVER and flying > 0 then -- the tickets were deleted
+    spend(now, flying, true)
+    flying = 0
+  end
+end
+
+-- survey reads every limit's use from the log and renews the ceiling. Between
+-- surveys the ceiling alone decides, and it can only be too low.
+local limits
+local function survey()
+  limits = {}
+  while limitsAt <= #ARGV[1] do
+    local l = {}
+    l.usable, l.period, l.from, l.to, l.name, limitsAt = unpack('<dddds', ARGV[1], limitsAt)
+    if l.period > 0 then l.from, l.to = now - l.period + 1, now + l.period end
+    l.grain = max((l.period > 0 and l.period or l.to - l.from) / 500, SECOND / 100)
+    limits[#limits + 1] = l
+  end
+
+  seal()
+  log = (call('HGET', STATE, 'log') or '') .. table.concat(sealed or {})
+  if #log > compactAt then
+    -- Entries merge, under the later instant, when the same limits count both
+    -- and the finest of those cannot tell them apart.
+    local kept, lastCell, lastReaders, lastBefore = {}, nil, nil, nil
+    for offset = 1, #log, ENTRY_SIZE do
+      local at, before = unpack('<dd', log, offset)
+      local readers, grain = 0, NEVER
+      for _, l in ipairs(limits) do
+        if at >= l.from then readers, grain = readers + 1, min(grain, l.grain) end
+      end
+      local cell = math.floor(at / grain)
+      if cell == lastCell and readers == lastReaders then
+        kept[#kept] = pack('<dd', at, lastBefore)
+      elseif readers > 0 then
+        kept[#kept + 1], lastCell, lastReaders, lastBefore = pack('<dd', at, before), cell, readers, before
+      end
+    end
+    log = table.concat(kept)
+    compactAt = 2 * #log + 64 * ENTRY_SIZE
+  end
+
+  -- entry returns the nth; one past the last stands for the calls in flight.
+  local entries = #log / ENTRY_SIZE
+  local function entry(n)
+    if n > entries then return now, total end
+    return unpack('<dd', log, (n - 1) * ENTRY_SIZE + 1)
+  end
+  local function search(field, least)
+    local low, high = 1, entries + 1
+    while low < high do
+      local middle = math.floor((low + high) / 2)
+      if select(field, entry(middle)) >= least then high = middle else low = middle + 1 end
+    end
+    return low
+  end
+
+  local renew = sealed or ceilingPlan ~= planID or now >= ceilingUntil
+  ceiling, ceilingPlan = NEVER, planID
+  if renew then ceilingUntil, dirty = validUntil, true end
+  for _, l in ipairs(limits) do
+    local oldest, before = entry(search(1, l.from))
+    l.used, l.resetAt, l.roomAt = total + flying - before, l.to, now
+    if l.period > 0 then l.resetAt = l.used > 0 and oldest + l.period or 0 end
+    if op == RESERVE and l.used + cost > l.usable then
+      local mustLeave = total + flying + cost - l.usable
+      l.roomAt = l.to
+      if l.period > 0 and mustLeave <= total then l.roomAt = entry(search(2, mustLeave) - 1) + l.period end
+    end
+    ceiling, ceilingUntil = min(ceiling, before + l.usable), min(ceilingUntil, now + l.grain)
+  end
+  if renew and op ~= USAGE then call('SET', LATEST, STATE, 'PX', math.ceil(longest / 1000) + 3600000) end
+end
+
+if op == USAGE or ceilingPlan ~= planID or now >= ceilingUntil or op == RESERVE and total + flying + cost > ceiling then
+  survey()
+end
+
+local counted = linked > 0 and now < resetAt
+local answer, firstTicket
+
+if op == RESERVE then
+  local room, at, cause = ceiling - total - flying, now, nil
+  if cost > room then
+    for i, l in ipairs(limits) do
+      if l.roomAt > at then at, cause = l.roomAt, i end
+    end
+  end
+  if counted then
+    room = min(room, balance - margin - flying)
+    if cost > balance - margin and resetAt > at then at, cause = resetAt, BY_PROVIDER end
+  end
+  if pausedUntil > at then at, cause = pausedUntil, BY_RETRY_AFTER end
+
+  if at - now > maxWait then
+    local limit = limits and limits[cause]
+    if linked > 0 and not limits then survey() end
+    local field = 'alert:' .. (limit and limit.name or linked > 0 and limits[linked].name or '')
+    local first = now >= (tonumber(call('HGET', STATE, field)) or 0)
+    if first then
+      call('HSET', STATE, field, limit and limit.to or at)
+      dirty = true
+    end
+    answer = pack('<dddddd', EXHAUSTED, now, room, at, cause, first and 1 or 0)
+  else
+    if minInterval > 0 and grantedAt + minInterval > at then at, cause = grantedAt + minInterval, BY_PACING end
+    local probing = linked > 0 and now >= trustedUntil
+    -- The provider's count may include calls in flight already; their reports will tell.
+    if not cause and (cost > room or probing and now < probeUntil) then at, cause = now + SECOND / 20, BY_IN_FLIGHT end
+    if cause then
+      answer = pack('<dddddd', WAIT, now, room, at, cause, 0)
+    else
+      if probing then probeUntil = now + min(hold, 10 * SECOND) end
+      firstTicket = flying == 0
+      reapAt = min(firstTicket and NEVER or reapAt, now + hold)
+      serial, flying, grantedAt, dirty = serial + 1, flying + cost, now, true
+      local ticket = pack(TICKET, serial, cost, blind, now)
+      call('ZADD', FLIGHT, now + hold, ticket)
+      answer = pack('<ddd', DONE, now, room - cost) .. ticket
+    end
+  end
+elseif op == RUNNING then
+  local held = call('ZADD', FLIGHT, 'XX', 'CH', now + hold, ARGV[3])
+  reapAt, dirty = min(reapAt, now + hold), true
+  answer = pack('<ddd', DONE, now, held)
+elseif op == USAGE then
+  local parts = { pack('<ddd', DONE, now, pausedUntil > now and pausedUntil or 0) }
+  for i, l in ipairs(limits) do
+    local theirs = l.usable + margin - balance + flying
+    if counted and i == linked and theirs >= l.used then l.used, l.resetAt = theirs, resetAt end
+    parts[i + 1] = pack('<ddd', l.used, l.period > 0 and l.period or l.to - l.from, l.resetAt)
+  end
+  answer, dirty = table.concat(parts), dirty and head
+else
+  local ticketSerial, units, blindThen = unpack(TICKET, ARGV[3])
+  local held = call('ZREM', FLIGHT, ARGV[3])
+  flying, dirty = flying - held * units, true
+  if ticketSerial == serial then probeUntil = 0 end
+
+  if op == SENT then
+    -- A call that was in flight when the count came may have been served before it.
+    local overtaken = counted and ticketSerial <= countSerial
+    local isBlind, ends = true, now + resetIn
+    if reported >= 0 and resetIn < 0 then -- no reset was given: take the limit's
+      if not limits then survey() end
+      ends = limits[linked].to
+    end
+    local jitter = 2 * SECOND
+    if reported < 0 then
+      if not counted then trustedUntil = now + 60 * SECOND end -- or a silent provider would be called in single file
+    elseif overtaken and (reported > count or refills == 0 and ends < resetAt - jitter) then
+      isBlind = false -- the count includes it, or is of a later window
+    elseif ends > now and (not counted or reported <= count or refills == 1 or ends > resetAt + jitter) then
+      isBlind = false
+      count, countSerial, resetAt = reported, serial, ends
+      balance = reported - max(blind - blindThen, 0)
+      trustedUntil = min(now + 60 * SECOND, refills == 1 and balance > margin and NEVER or ends)
+    elseif counted then
+      trustedUntil = min(now + 60 * SECOND, resetAt)
+    end
+    if held * units + cost > 0 then spend(now, held * units + cost, isBlind) end
+    pausedUntil = max(pausedUntil, pause > 0 and now + pause or 0)
+  end
+  answer = pack('<ddd', DONE, now, held)
+end
+
+if dirty then
+  local needed = max(now + longest, resetAt, pausedUntil) + 3600 * SECOND -- the longest hold
+  local extend = needed > expireAt
+  if extend then expireAt = needed + 600 * SECOND end
+  head = pack(HEAD, total, flying, serial, grantedAt, reapAt, spentAt, logged, compactAt, ceiling, ceilingUntil,
+    ceilingPlan, expireAt, pausedUntil, count, countSerial, resetAt, balance, blind, trustedUntil, probeUntil)
+  if log then call('HSET', STATE, 'head', head, 'log', log) else call('HSET', STATE, 'head', head) end
+  if extend then call('PEXPIRE', STATE, math.ceil((expireAt - now) / 1000)) end
+  if extend or firstTicket then call('PEXPIRE', FLIGHT, math.ceil((expireAt - now) / 1000)) end
+end
+return answer
