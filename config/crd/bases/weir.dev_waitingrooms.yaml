@@ -17,8 +17,28 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .status.dataPlane
+      name: Data plane
+      type: string
+    - jsonPath: .status.openQueues
+      name: Open queues
+      type: integer
+    - jsonPath: .status.waiting
+      name: Waiting
+      type: integer
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Enforced")].status
+      name: Enforced
+      type: string
+    - jsonPath: .status.admits
+      name: Admits
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
@@ -26,8 +46,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: WaitingRoom queues new visitors while they arrive faster than
-          the service can take them.
+        description: |-
+          WaitingRoom queues new visitors while they arrive faster than the service can
+          take them, and lets them in by turn. Otherwise traffic passes straight through.
         properties:
           apiVersion:
             description: |-
@@ -47,12 +68,126 @@ spec:
           metadata:
             type: object
           spec:
-            description: WaitingRoomSpec is what the user asks for.
+            description: spec says what the room guards and how fast it admits.
             properties:
+              admit:
+                description: admit is how fast the whole room takes new visitors.
+                properties:
+                  period:
+                    description: period is the time that visitors is for, from 1s
+                      to 1d.
+                    maxLength: 16
+                    minLength: 2
+                    pattern: ^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a time from 1s to 1d, such as 1s, 10m or 1h30m
+                      rule: self == '1d' || self.matches('^([0-9]+(h|ms|m|s))+$')
+                        && duration(self) >= duration('1s') && duration(self) <= duration('24h')
+                  visitors:
+                    description: visitors is how many new visitors enter in each period.
+                    format: int64
+                    maximum: 1000000
+                    minimum: 1
+                    type: integer
+                required:
+                - period
+                - visitors
+                type: object
+              onStoreFailure:
+                description: |-
+                  onStoreFailure is what new visitors meet while the store is unreachable.
+                  Local (the default) lets each server admit its share of the rate, waiters
+                  first; Allow admits everyone; Deny admits nobody. Passes work in every case.
+                enum:
+                - Local
+                - Allow
+                - Deny
+                type: string
+              page:
+                description: page is the wording of the waiting page.
+                properties:
+                  message:
+                    description: message stands under the heading. Line breaks are
+                      kept.
+                    maxLength: 1000
+                    type: string
+                  title:
+                    description: title is the heading; the default is "You are in
+                      line".
+                    maxLength: 120
+                    type: string
+                type: object
+              perKey:
+                description: |-
+                  perKey gives each value of a key, such as a seller, a queue of its own, so
+                  that a crowd at one does not hold up the others.
+                properties:
+                  admit:
+                    description: admit is how fast each key takes new visitors.
+                    properties:
+                      period:
+                        description: period is the time that visitors is for, from
+                          1s to 1d.
+                        maxLength: 16
+                        minLength: 2
+                        pattern: ^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a time from 1s to 1d, such as 1s, 10m or
+                            1h30m
+                          rule: self == '1d' || self.matches('^([0-9]+(h|ms|m|s))+$')
+                            && duration(self) >= duration('1s') && duration(self)
+                            <= duration('24h')
+                      visitors:
+                        description: visitors is how many new visitors enter in each
+                          period.
+                        format: int64
+                        maximum: 1000000
+                        minimum: 1
+                        type: integer
+                    required:
+                    - period
+                    - visitors
+                    type: object
+                  key:
+                    description: |-
+                      key tells the queues apart, such as [path.2] for /sellers/ID. Requests that
+                      lack an attribute share a queue.
+                    items:
+                      description: |-
+                        Attribute is one fact about a request. L4: clientIP, port. L7: host, method,
+                        path, path.N (the Nth segment, from 1), header.NAME, query.NAME, cookie.NAME,
+                        claim.NAME (of a JWT that the proxy verified). App: app.NAME, any value that
+                        the application supplies. Each layer also sees the layers outside it.
+                      maxLength: 128
+                      pattern: ^(clientIP|port|host|method|path|path\.[1-9][0-9]?|(header|cookie|app)\.[A-Za-z0-9_][A-Za-z0-9_.-]*|query\.[A-Za-z0-9_$][][A-Za-z0-9_.:$-]*|claim\.[A-Za-z0-9_][A-Za-z0-9_.:/-]*)$
+                      type: string
+                    maxItems: 4
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - admit
+                - key
+                type: object
+              sessionDuration:
+                description: |-
+                  sessionDuration is how long an admitted visitor stays inside without making
+                  a request, from 1s to 1d; the default is 10m. Requests extend a session to
+                  at most six times this.
+                maxLength: 16
+                minLength: 2
+                pattern: ^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$
+                type: string
+                x-kubernetes-validations:
+                - message: write a time from 1s to 1d, such as 1s, 10m or 1h30m
+                  rule: self == '1d' || self.matches('^([0-9]+(h|ms|m|s))+$') && duration(self)
+                    >= duration('1s') && duration(self) <= duration('24h')
               target:
                 description: |-
-                  Target is the group of proxies or applications, in the manifest's own
-                  namespace, that loads the ConfigMap weir-<data plane in lower case>-<name>.
+                  target is what guards the room: Nginx (the default), Envoy, IstioGateway or
+                  Weir, which is Go middleware. The name defaults to the room's.
                 properties:
                   dataPlane:
                     description: |-
@@ -77,12 +212,126 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                 type: object
+              when:
+                description: |-
+                  when limits the room to requests for which all of these hold. Without it,
+                  the room guards every request. Where rooms overlap, the oldest guards.
+                items:
+                  description: Condition is a test of one attribute of a request.
+                  properties:
+                    attribute:
+                      description: |-
+                        attribute is clientIP, port, host, method, path, path.N, header.NAME,
+                        query.NAME, cookie.NAME, claim.NAME or app.NAME. Paths are decoded,
+                        normalised and without the query; hosts have no case or port.
+                      maxLength: 128
+                      pattern: ^(clientIP|port|host|method|path|path\.[1-9][0-9]?|(header|cookie|app)\.[A-Za-z0-9_][A-Za-z0-9_.-]*|query\.[A-Za-z0-9_$][][A-Za-z0-9_.:$-]*|claim\.[A-Za-z0-9_][A-Za-z0-9_.:/-]*)$
+                      type: string
+                    operator:
+                      description: |-
+                        operator compares the attribute with each value. Prefix on a path goes by
+                        whole segments. The negations hold when the attribute is missing or empty.
+                      enum:
+                      - In
+                      - NotIn
+                      - Prefix
+                      - NotPrefix
+                      - Contains
+                      - NotContains
+                      - Exists
+                      - DoesNotExist
+                      type: string
+                    values:
+                      description: |-
+                        values are plain text, never patterns; one match is enough. For clientIP
+                        they are addresses or CIDRs; for host, *.example.com matches subdomains.
+                      items:
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - attribute
+                  - operator
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .values
+                    message: every operator but Exists and DoesNotExist needs values
+                    reason: FieldValueRequired
+                    rule: self.operator in ['Exists', 'DoesNotExist'] || has(self.values)
+                  - fieldPath: .values
+                    message: Exists and DoesNotExist take no values; use In or NotIn
+                      to compare
+                    rule: '!(self.operator in [''Exists'', ''DoesNotExist''] && has(self.values))'
+                  - fieldPath: .operator
+                    message: clientIP and port take In or NotIn; a range of addresses
+                      is written as a CIDR
+                    rule: '!(self.attribute in [''clientIP'', ''port'']) || self.operator
+                      in [''In'', ''NotIn'']'
+                  - fieldPath: .values
+                    message: clientIP values are addresses or CIDRs, such as 192.0.2.7
+                      or 2001:db8::/32
+                    rule: self.attribute != 'clientIP' || !has(self.values) || self.values.all(v,
+                      isIP(v) || isCIDR(v))
+                  - fieldPath: .values
+                    message: port values are numbers from 1 to 65535, in quotes
+                    rule: self.attribute != 'port' || !has(self.values) || self.values.all(v,
+                      v.matches('^[1-9][0-9]{0,4}$') && int(v) < 65536)
+                  - fieldPath: .values
+                    message: methods are upper case, such as POST
+                    rule: self.attribute != 'method' || !has(self.values) || self.values.all(v,
+                      !v.matches('[a-z]'))
+                  - fieldPath: .values
+                    message: a path begins with a slash and has no query; test the
+                      query with query.NAME
+                    rule: self.attribute != 'path' || !has(self.values) || self.values.all(v,
+                      !v.matches('[?#]') && (v.startsWith('/') || self.operator.endsWith('Contains')))
+                  - fieldPath: .values
+                    message: a wildcard host is written *.example.com, with In or
+                      NotIn
+                    rule: self.attribute != 'host' || !has(self.values) || self.values.all(v,
+                      !v.contains('*') || self.operator.endsWith('In') && v.matches('^[*][.][^*]+$'))
+                  - fieldPath: .values
+                    message: hosts match without scheme or port; write example.com,
+                      and use the attribute port
+                    rule: self.attribute != 'host' || !has(self.values) || !self.operator.endsWith('In')
+                      || self.values.all(v, !v.matches(':[^]]*$'))
+                  - fieldPath: .values
+                    message: a path segment holds no slash; use the attribute path
+                    rule: '!self.attribute.startsWith(''path.'') || !has(self.values)
+                      || self.values.all(v, !v.matches(''/|%2[fF]''))'
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
+            required:
+            - admit
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .target.dataPlane
+              message: a room runs on Nginx, Envoy, IstioGateway or Weir
+              rule: self.?target.?dataPlane.orValue('Nginx') in ['Nginx', 'Envoy',
+                'IstioGateway', 'Weir']
+            - fieldPath: .when
+              message: a proxy gives a room neither claim.NAME nor app.NAME; use header.NAME,
+                or dataPlane Weir
+              rule: self.?target.?dataPlane.orValue('Nginx') == 'Weir' || !has(self.when)
+                || self.when.all(c, !c.attribute.startsWith('claim.') && !c.attribute.startsWith('app.'))
+            - fieldPath: .perKey.key
+              message: a proxy gives a room neither claim.NAME nor app.NAME; use header.NAME,
+                or dataPlane Weir
+              rule: self.?target.?dataPlane.orValue('Nginx') == 'Weir' || !has(self.perKey)
+                || self.perKey.key.all(a, !a.startsWith('claim.') && !a.startsWith('app.'))
           status:
             default:
               observedGeneration: -1
-            description: WaitingRoomStatus is what the operator reports.
+            description: status says whether the room is in force, and how many wait.
             properties:
+              admits:
+                description: admits states the rates in force in words.
+                type: string
               conditions:
                 description: conditions are Accepted, Ready, Enforced and, while only
                   an edit can help, Stalled.
@@ -169,6 +418,12 @@ spec:
                   before the operator has seen the manifest.
                 format: int64
                 type: integer
+              openQueues:
+                description: |-
+                  openQueues is how many queues are open, the room's own and the keys'. It is
+                  absent while no server reports.
+                format: int64
+                type: integer
               outputs:
                 description: outputs are the objects that hold the compiled rules,
                   as Kind/name.
@@ -176,6 +431,12 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              waiting:
+                description: |-
+                  waiting is how many tickets have not been called yet, abandoned ones
+                  included. It is absent while no server reports.
+                format: int64
+                type: integer
             type: object
         required:
         - spec
