@@ -1,0 +1,212 @@
+package envoy
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+// The descriptor entry of a test that holds.
+const (
+	testKey = "when"
+	holds   = "true"
+)
+
+// largestProgram is the RE2 program size that Istio allows.
+const largestProgram = 32768
+
+// selects returns the steps that pass for the requests that a limit counts.
+func (t *target) selects(r rule) ([]step, error) {
+	steps := []step{constant("limit", r.id())}
+	for _, condition := range r.selector().When {
+		more, err := t.condition(condition)
+		if err != nil {
+			return nil, fmt.Errorf("when: %w", err)
+		}
+		steps = append(steps, more...)
+	}
+	return steps, nil
+}
+
+func (t *target) condition(c rules.Condition) ([]step, error) {
+	operator, negated := c.Operator.Positive()
+	header := headerOf(c.Attribute)
+	switch kind := c.Attribute.Kind(); {
+	case kind == rules.KindClientIP, kind == rules.KindPort, kind == rules.KindClaim:
+		return t.celCondition(c)
+	case kind == rules.KindQuery:
+		return t.queryCondition(c)
+	case kind == rules.KindCookie:
+		return t.patternCondition(header, cookiePatterns(c), repeatedCookie(c.Attribute.Name()), negated), nil
+	case kind == rules.KindPath, kind == rules.KindSegment:
+		return t.patternCondition(header, pathPatterns(c), dotSegments, negated), nil
+	case operator == rules.Exists:
+		return []step{anyOf(headerMissing(c.Attribute)).negatedIf(!negated).step()}, nil
+	}
+	var matchers []*routev3.HeaderMatcher
+	for _, literal := range c.Literals() {
+		for _, match := range t.comparisons(c.Attribute, operator, literal) {
+			match.IgnoreCase = c.Attribute == rules.Host
+			matchers = append(matchers, headerIs(header, match))
+		}
+	}
+	return []step{anyOf(matchers).negatedIf(negated).step()}, nil
+}
+
+// comparisons returns the ways in which a header's text can compare true with one value.
+func (t *target) comparisons(attribute rules.Attribute, operator rules.Operator, literal string) []*matcherv3.StringMatcher {
+	type ways = []*matcherv3.StringMatcher
+	domain, wildcard := strings.CutPrefix(literal, "*")
+	switch isHost := attribute == rules.Host; {
+	case operator == rules.Prefix:
+		return ways{prefix(literal)}
+	case operator == rules.Contains && isHost:
+		return ways{t.regex(`(?i)(?:[^:]*|\[[^\]]*)` + regexp.QuoteMeta(literal) + anything)}
+	case operator == rules.Contains:
+		return ways{contains(literal)}
+	case isHost && wildcard:
+		return ways{suffix(domain), suffix(domain + "."), contains(domain + ":"), contains(domain + ".:")}
+	case isHost:
+		return ways{exact(literal), exact(literal + "."), prefix(literal + ":"), prefix(literal + ".:")}
+	case attribute == rules.Method:
+		return ways{exact(literal)}
+	}
+	// Envoy joins a repeated header with commas.
+	return ways{exact(literal), prefix(literal + ",")}
+}
+
+func headerMissing(attribute rules.Attribute) []*routev3.HeaderMatcher {
+	return []*routev3.HeaderMatcher{headerIs(headerOf(attribute), exact("")), headerIs(headerOf(attribute), prefix(","))}
+}
+
+// patternCondition tests a header against patterns. For text that matches
+// doubt no pattern can give the answer, so both the condition and its negation
+// hold: such a request may be limited needlessly, but never escapes.
+func (t *target) patternCondition(header string, patterns []string, doubt string, negated bool) []step {
+	doubtful := headerIs(header, t.regex(doubt))
+	matchers := make([]*routev3.HeaderMatcher, len(patterns))
+	for i, pattern := range patterns {
+		matchers[i] = headerIs(header, t.regex(pattern))
+	}
+	if !negated {
+		return []step{anyOf(append(matchers, doubtful)).step()}
+	}
+	steps := make([]step, len(matchers))
+	for i, matcher := range matchers {
+		steps[i] = anyOf([]*routev3.HeaderMatcher{inverted(matcher), doubtful}).step()
+	}
+	return steps
+}
+
+func (t *target) queryCondition(c rules.Condition) ([]step, error) {
+	operator, negated := c.Operator.Positive()
+	if operator == rules.Exists {
+		return []step{queryMatches(c.Attribute, someText, !negated)}, nil
+	}
+	literals := c.Literals()
+	if len(strings.Join(literals, "||")) > largestProgram*3/4 {
+		return nil, fmt.Errorf("the values of %s are too long together for one Envoy matcher; use scope Global", c.Attribute)
+	}
+	for i, literal := range literals {
+		// Envoy decodes escapes, but not the plus that stands for a space.
+		literals[i] = strings.ReplaceAll(regexp.QuoteMeta(literal), " ", "[ +]")
+	}
+	pattern := around(operator, "(?:"+strings.Join(literals, "|")+")", anything)
+	return []step{queryMatches(c.Attribute, t.regex(pattern), !negated)}, nil
+}
+
+func queryMatches(attribute rules.Attribute, match *matcherv3.StringMatcher, expect bool) step {
+	return step{&routev3.RateLimit_Action{ActionSpecifier: &routev3.RateLimit_Action_QueryParameterValueMatch_{
+		QueryParameterValueMatch: &routev3.RateLimit_Action_QueryParameterValueMatch{
+			DescriptorKey: testKey, DescriptorValue: holds, ExpectMatch: wrapperspb.Bool(expect),
+			QueryParameters: []*routev3.QueryParameterMatcher{{
+				Name:                         attribute.Name(),
+				QueryParameterMatchSpecifier: &routev3.QueryParameterMatcher_StringMatch{StringMatch: match},
+			}},
+		},
+	}}, testKey, holds}
+}
+
+// headerTest holds when "all of the matchers match" equals expect, which is
+// the only shape of test that Envoy offers.
+type headerTest struct {
+	all    []*routev3.HeaderMatcher
+	expect bool
+}
+
+func anyOf(matchers []*routev3.HeaderMatcher) headerTest {
+	if len(matchers) == 1 {
+		return headerTest{matchers, true}
+	}
+	none := slices.Clone(matchers)
+	for i, matcher := range matchers {
+		none[i] = inverted(matcher)
+	}
+	return headerTest{none, false}
+}
+
+func (h headerTest) negatedIf(negated bool) headerTest { return headerTest{h.all, h.expect != negated} }
+
+func (h headerTest) step() step {
+	return step{&routev3.RateLimit_Action{ActionSpecifier: &routev3.RateLimit_Action_HeaderValueMatch_{
+		HeaderValueMatch: &routev3.RateLimit_Action_HeaderValueMatch{
+			DescriptorKey: testKey, DescriptorValue: holds, ExpectMatch: wrapperspb.Bool(h.expect), Headers: h.all,
+		},
+	}}, testKey, holds}
+}
+
+// headerIs reads a missing header as empty; otherwise neither the matcher nor
+// its inverse would match.
+func headerIs(name string, match *matcherv3.StringMatcher) *routev3.HeaderMatcher {
+	return &routev3.HeaderMatcher{
+		Name:                      name,
+		HeaderMatchSpecifier:      &routev3.HeaderMatcher_StringMatch{StringMatch: match},
+		TreatMissingHeaderAsEmpty: !strings.HasPrefix(name, ":"),
+	}
+}
+
+func inverted(matcher *routev3.HeaderMatcher) *routev3.HeaderMatcher {
+	out := proto.CloneOf(matcher)
+	out.InvertMatch = !matcher.InvertMatch
+	return out
+}
+
+func exact(text string) *matcherv3.StringMatcher {
+	return &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Exact{Exact: text}}
+}
+
+func prefix(text string) *matcherv3.StringMatcher {
+	return &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Prefix{Prefix: text}}
+}
+
+func suffix(text string) *matcherv3.StringMatcher {
+	return &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Suffix{Suffix: text}}
+}
+
+func contains(text string) *matcherv3.StringMatcher {
+	return &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Contains{Contains: text}}
+}
+
+var someText = &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_SafeRegex{SafeRegex: &matcherv3.RegexMatcher{Regex: `\C+`}}}
+
+// regex matches the whole text. Plain Envoy refuses a program of more than 100
+// instructions, which a ten-letter path exceeds. Istio and Envoy Gateway lift
+// that in their bootstraps; elsewhere only this deprecated field does so
+// without depending on the user's.
+func (t *target) regex(pattern string) *matcherv3.StringMatcher {
+	regex := &matcherv3.RegexMatcher{Regex: pattern}
+	if t.is(rules.Envoy) {
+		regex.EngineType = &matcherv3.RegexMatcher_GoogleRe2{GoogleRe2: &matcherv3.RegexMatcher_GoogleRE2{
+			MaxProgramSize: wrapperspb.UInt32(largestProgram), //nolint:staticcheck // see above
+		}}
+	}
+	return &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_SafeRegex{SafeRegex: regex}}
+}

@@ -1,0 +1,131 @@
+package envoy
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+// Pieces of RE2 patterns. A filter sees the path as the connection manager left
+// it, and Istio's neither merges slashes nor decodes every escape, so patterns
+// take each spelling that rules.NormalizePath would.
+const (
+	// anything, unlike a dot, also takes bytes that are not UTF-8.
+	anything = `\C*`
+	slash    = `(?:/|%2[Ff])`
+	slashes  = slash + `+`
+	pathText = `[^?#]*`
+	pathEnd  = `(?:[?#]\C*)?`
+	// segmentEnd ends a segment, whatever follows.
+	segmentEnd = `(?:(?:[/?#]|%2[Ff])\C*)?`
+	// segmentText is any text without a slash or its escape.
+	segmentText = `(?:[^/?#%]|%(?:%|2%)*(?:[^/?#%2]|2[^/?#%Ff]))*(?:%(?:%|2%)*2?)?`
+	// segment is segmentText that is not empty.
+	segment = `(?:(?:[^/?#%]|%(?:%|2%)*(?:[^/?#%2]|2[^/?#%Ff]))+(?:%(?:%|2%)*2?)?|%(?:%|2%)*2?)`
+	// dotSegments finds . and .., which no regular expression can resolve.
+	dotSegments = pathText + slash + `(?:\.|%2[Ee]){1,2}` + segmentEnd
+)
+
+// pathPatterns returns a pattern of :path for each value of a condition on path or path.N.
+func pathPatterns(c rules.Condition) []string {
+	operator, _ := c.Operator.Positive()
+	n := c.Attribute.Segment()
+	before := slashes
+	if n > 1 {
+		before = fmt.Sprintf(`(?:%s%s){%d}%s`, slashes, segment, n-1, slashes)
+	}
+	switch {
+	case operator == rules.Exists && n > 0:
+		return []string{before + segment + segmentEnd}
+	case operator == rules.Exists:
+		return []string{anything}
+	}
+	patterns := c.Literals()
+	for i, literal := range patterns {
+		switch text := spellings(literal); {
+		case n > 0:
+			patterns[i] = before + around(operator, text, segmentText) + segmentEnd
+		case operator == rules.In:
+			patterns[i] = text + pathEnd
+		case operator == rules.Contains:
+			patterns[i] = pathText + text + anything
+		case literal == "/":
+			patterns[i] = anything
+		default:
+			patterns[i] = text + segmentEnd
+		}
+	}
+	return patterns
+}
+
+// around lets other text stand where the operator allows it.
+func around(operator rules.Operator, pattern, other string) string {
+	switch operator {
+	case rules.Prefix:
+		return pattern + other
+	case rules.Contains:
+		return other + pattern + other
+	default:
+		return pattern
+	}
+}
+
+// spellings matches decoded path text with any of its characters escaped.
+func spellings(literal string) string {
+	var pattern strings.Builder
+	for literal != "" {
+		character, size := utf8.DecodeRuneInString(literal)
+		plain, escaped := literal[:size], ""
+		for _, b := range []byte(plain) {
+			escaped += "%" + hexDigit(b>>4) + hexDigit(b&0xf)
+		}
+		switch literal = literal[size:]; {
+		case character == '/':
+			pattern.WriteString(slashes)
+		case character == '?', character == '#', character == utf8.RuneError, unicode.IsControl(character):
+			pattern.WriteString(escaped)
+		default:
+			fmt.Fprintf(&pattern, "(?:%s|%s)", regexp.QuoteMeta(plain), escaped)
+		}
+	}
+	return pattern.String()
+}
+
+func hexDigit(digit byte) string {
+	if digit < 10 {
+		return fmt.Sprint(digit)
+	}
+	return fmt.Sprintf("[%X%x]", digit, digit)
+}
+
+// cookiePatterns returns a pattern of the Cookie header for each value.
+func cookiePatterns(c rules.Condition) []string {
+	const padding, end = `[ \t"]*`, `(?:;\C*)?`
+	operator, _ := c.Operator.Positive()
+	start := `(?:\C*;)?` + cookieName(c.Attribute.Name()) + padding
+	if operator == rules.Exists {
+		return []string{start + `[^ \t";]` + anything}
+	}
+	patterns := c.Literals()
+	for i, literal := range patterns {
+		switch text := regexp.QuoteMeta(literal); operator {
+		case rules.In:
+			patterns[i] = start + text + padding + end
+		case rules.Prefix:
+			patterns[i] = start + text + anything
+		default:
+			patterns[i] = start + `[^;]*` + text + anything
+		}
+	}
+	return patterns
+}
+
+func cookieName(name string) string { return `[ \t]*` + regexp.QuoteMeta(name) + `[ \t]*=` }
+
+func repeatedCookie(name string) string {
+	return `(?:\C*;)?` + cookieName(name) + `\C*;` + cookieName(name) + anything
+}

@@ -1,0 +1,95 @@
+package envoy
+
+import (
+	"net/netip"
+	"strings"
+	"time"
+
+	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	endpointv3 "github.com/envoyproxy/go-control-plane/envoy/config/endpoint/v3"
+	ratelimitv3 "github.com/envoyproxy/go-control-plane/envoy/config/ratelimit/v3"
+	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
+	upstreamv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/upstreams/http/v3"
+	"google.golang.org/protobuf/types/known/anypb"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/weir-dev/weir/internal/render"
+)
+
+const (
+	tokenHeader = "x-weir-token" //nolint:gosec // a header's name
+	// systemRoots is the bundle in the proxy images of Istio and Envoy Gateway.
+	systemRoots = "/etc/ssl/certs/ca-certificates.crt"
+	// mostCalls replaces Envoy's 1,024, past which calls fail and a flood would pass uncounted.
+	mostCalls = 1 << 20
+)
+
+// noServer is for the filters of idle slots, which make no call.
+var noServer render.Server
+
+// grpcService leads to `weir serve`, with the target's token.
+func (t *target) grpcService() *corev3.GrpcService {
+	service := &corev3.GrpcService{TargetSpecifier: &corev3.GrpcService_EnvoyGrpc_{
+		EnvoyGrpc: &corev3.GrpcService_EnvoyGrpc{ClusterName: t.cluster},
+	}}
+	if t.server.Token != "" {
+		// Envoy reads the value as a format string.
+		service.InitialMetadata = []*corev3.HeaderValue{{Key: tokenHeader, Value: strings.ReplaceAll(t.server.Token, "%", "%%")}}
+	}
+	return service
+}
+
+func (t *target) rateLimitService() *ratelimitv3.RateLimitServiceConfig {
+	return &ratelimitv3.RateLimitServiceConfig{GrpcService: t.grpcService(), TransportApiVersion: corev3.ApiVersion_V3}
+}
+
+// serverCluster is Weir's own rather than the mesh's, which a narrow Sidecar
+// resource would take away, leaving every call to fail open.
+func (t *target) serverCluster() (fields, error) {
+	endpoint := t.server.GRPC
+	address := &corev3.Address{Address: &corev3.Address_SocketAddress{SocketAddress: &corev3.SocketAddress{
+		Address: endpoint.Host, PortSpecifier: &corev3.SocketAddress_PortValue{PortValue: uint32(endpoint.Port)},
+	}}}
+	http2 := &upstreamv3.HttpProtocolOptions{UpstreamProtocolOptions: &upstreamv3.HttpProtocolOptions_ExplicitHttpConfig_{
+		ExplicitHttpConfig: &upstreamv3.HttpProtocolOptions_ExplicitHttpConfig{
+			ProtocolConfig: &upstreamv3.HttpProtocolOptions_ExplicitHttpConfig_Http2ProtocolOptions{Http2ProtocolOptions: &corev3.Http2ProtocolOptions{}},
+		},
+	}}
+	cluster := &clusterv3.Cluster{
+		Name:                 t.cluster,
+		ClusterDiscoveryType: &clusterv3.Cluster_Type{Type: clusterv3.Cluster_STRICT_DNS},
+		DnsLookupFamily:      clusterv3.Cluster_V4_PREFERRED,
+		ConnectTimeout:       durationpb.New(time.Second),
+		CircuitBreakers: &clusterv3.CircuitBreakers{Thresholds: []*clusterv3.CircuitBreakers_Thresholds{{
+			MaxRequests: wrapperspb.UInt32(mostCalls), MaxPendingRequests: wrapperspb.UInt32(mostCalls),
+		}}},
+		TypedExtensionProtocolOptions: map[string]*anypb.Any{string(http2.ProtoReflect().Descriptor().FullName()): pack(http2)},
+		LoadAssignment: &endpointv3.ClusterLoadAssignment{ClusterName: t.cluster, Endpoints: []*endpointv3.LocalityLbEndpoints{{
+			LbEndpoints: []*endpointv3.LbEndpoint{{HostIdentifier: &endpointv3.LbEndpoint_Endpoint{Endpoint: &endpointv3.Endpoint{Address: address}}}},
+		}}},
+	}
+	if endpoint.TLS {
+		cluster.TransportSocket = verifiedTLS(endpoint.Host)
+	}
+	if err := cluster.ValidateAll(); err != nil {
+		return nil, err
+	}
+	return toFields(cluster)
+}
+
+func verifiedTLS(host string) *corev3.TransportSocket {
+	name := &tlsv3.SubjectAltNameMatcher{SanType: tlsv3.SubjectAltNameMatcher_IP_ADDRESS, Matcher: exact(host)}
+	context := &tlsv3.UpstreamTlsContext{CommonTlsContext: &tlsv3.CommonTlsContext{
+		AlpnProtocols: []string{"h2"},
+		ValidationContextType: &tlsv3.CommonTlsContext_ValidationContext{ValidationContext: &tlsv3.CertificateValidationContext{
+			TrustedCa:                 &corev3.DataSource{Specifier: &corev3.DataSource_Filename{Filename: systemRoots}},
+			MatchTypedSubjectAltNames: []*tlsv3.SubjectAltNameMatcher{name},
+		}},
+	}}
+	if _, notAddress := netip.ParseAddr(host); notAddress != nil {
+		name.SanType, context.Sni = tlsv3.SubjectAltNameMatcher_DNS, host
+	}
+	return &corev3.TransportSocket{Name: "envoy.transport_sockets.tls", ConfigType: &corev3.TransportSocket_TypedConfig{TypedConfig: pack(context)}}
+}
