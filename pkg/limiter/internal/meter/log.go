@@ -1,0 +1,85 @@
+package meter
+
+import (
+	"slices"
+	"sort"
+)
+
+// Log is what a sliding window has passed, oldest first. Its zero value is empty.
+type Log struct {
+	entries []entry
+	// first is the oldest entry that has not expired.
+	first int
+	// base is the running total before that entry.
+	base uint32
+}
+
+// entry holds a running total, which may wrap, so that a sum is a subtraction.
+type entry struct {
+	at    int64
+	total uint32
+}
+
+func (l *Log) total() uint32 {
+	if len(l.entries) == 0 {
+		return l.base
+	}
+	return l.entries[len(l.entries)-1].total
+}
+
+// expire drops the entries up to an instant.
+func (l *Log) expire(horizon int64) {
+	for l.first < len(l.entries) && l.entries[l.first].at <= horizon {
+		l.base = l.entries[l.first].total
+		l.first++
+	}
+}
+
+func (r *Rate) slide(s State, log *Log, now, cost int64) (Verdict, State) {
+	var used, retry int64
+	if log != nil {
+		log.expire(now - r.Period)
+		used = int64(log.total() - log.base)
+	}
+	if cost > r.Count-used {
+		if cost <= r.Count {
+			live := log.entries[log.first:]
+			frees := sort.Search(len(live), func(i int) bool { return int64(live[i].total-log.base) >= used+cost-r.Count })
+			retry = live[frees].at + r.Period - now
+		}
+		return r.Window(used, cost, retry, s.Until-now), s
+	}
+	until := max(now+(r.Grain-now%r.Grain)%r.Grain+r.Period, s.Until)
+	return r.Window(used, cost, 0, until-now), State{Until: until, N: uint32(used + cost)}
+}
+
+// Record logs a cost that Check passed, given the state that it returned.
+func (r *Rate) Record(l *Log, charged State, now, cost int64) {
+	l.expire(now - r.Period)
+	latest := entry{at: charged.Until - r.Period, total: l.total() + uint32(cost)}
+	if last := len(l.entries) - 1; last >= l.first && l.entries[last].at == latest.at {
+		l.entries[last] = latest
+		return
+	}
+	// Reusing the expired part only once it is a quarter keeps the copying linear.
+	if len(l.entries) == cap(l.entries) && 4*l.first >= len(l.entries) {
+		l.entries, l.first = slices.Delete(l.entries, 0, l.first), 0
+	}
+	l.entries = append(l.entries, latest)
+}
+
+// refund takes a cost out of the entry at an instant, and returns what it took.
+func (l *Log) refund(at int64, cost uint32) uint32 {
+	live := l.entries[l.first:]
+	i := sort.Search(len(live), func(i int) bool { return live[i].at >= at })
+	if i == len(live) || live[i].at != at {
+		return 0
+	}
+	for j := i; j < len(live); j++ {
+		live[j].total -= cost
+	}
+	if i == 0 && live[i].total == l.base || i > 0 && live[i].total == live[i-1].total {
+		l.entries = slices.Delete(l.entries, l.first+i, l.first+i+1)
+	}
+	return cost
+}

@@ -1,0 +1,145 @@
+package limiter
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/weir-dev/weir/pkg/limiter/internal/memory"
+	"github.com/weir-dev/weir/pkg/limiter/internal/meter"
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+// limit is one limit of the rules in force. Only table and tally outlive them.
+type limit struct {
+	meter.Counter
+	policy *rules.Policy
+	rule   *rules.Limit
+	// position is the limit's place in the rules, which breaks ties.
+	position int
+	// stored says that the store counts. The table then follows what this process
+	// passed, so that it can take over without handing out a fresh allowance.
+	stored bool
+	table  *memory.Table
+	tally  *tally
+}
+
+// plan is limits prepared for matching. It is immutable.
+type plan struct {
+	// limits are sorted by name. Counters are locked in that order, on which
+	// requests under old and new rules agree.
+	limits     []*limit
+	matcher    *rules.Matcher
+	attributes []rules.Attribute
+}
+
+func compareNames(a, b *limit) int {
+	return cmp.Or(cmp.Compare(a.policy.Name, b.policy.Name), cmp.Compare(a.rule.Name, b.rule.Name))
+}
+
+func newPlan(limits []*limit) *plan {
+	slices.SortFunc(limits, compareNames)
+	selectors := make([]rules.Selector, len(limits))
+	for i, limit := range limits {
+		selectors[i] = limit.policy.Selector(limit.rule)
+	}
+	return &plan{limits: limits, matcher: rules.NewMatcher(selectors), attributes: rules.RawAttributes(selectors...)}
+}
+
+// Update puts other rules in force. A limit keeps what was used of it while its
+// name, its policy's name, its algorithm and its key stay the same. After an
+// error the old rules stay.
+func (l *Limiter) Update(set *rules.Set) error {
+	set, err := set.Normalized()
+	if err != nil {
+		return err
+	}
+	var limits []*limit
+	for i := range set.Policies {
+		policy := &set.Policies[i]
+		if policy.Scope == rules.Global && l.store == nil && !l.globalInMemory {
+			return fmt.Errorf("policy %s: %w", policy.Name, ErrNoStore)
+		}
+		for j := range policy.Limits {
+			limits = append(limits, &limit{
+				Counter: newCounter(set, i, j), policy: policy, rule: &policy.Limits[j],
+				position: len(limits), stored: policy.Scope == rules.Global && l.store != nil,
+			})
+		}
+	}
+	next := newPlan(limits)
+	l.updating.Lock()
+	defer l.updating.Unlock()
+	old, now := l.plan.Load().limits, l.now()
+	for _, limit := range limits {
+		limit.inherit(old, now)
+	}
+	l.plan.Store(next)
+	return nil
+}
+
+var withoutBraces = strings.NewReplacer("{", "%7B", "}", "%7D")
+
+func newCounter(set *rules.Set, policyIndex, limitIndex int) meter.Counter {
+	policy := &set.Policies[policyIndex]
+	rule := &policy.Limits[limitIndex]
+	counter := meter.Counter{Rate: meter.NewRate(policy.Algorithm, rule), Target: withoutBraces.Replace(set.Target.ID())}
+	if policy.Mode == rules.DryRun {
+		counter.Group = uint32(policyIndex + 1)
+	}
+	// Stored counters are named after these bytes, so they must never change.
+	counter.Identity = fmt.Appendf(nil, "%d:%s%d:%s%s%s", len(policy.Name), policy.Name, len(rule.Name), rule.Name,
+		policy.Algorithm, rule.Key)
+	counter.Identity = append(counter.Identity, '\n')
+	return counter
+}
+
+func (l *limit) inherit(old []*limit, now int64) {
+	rate := l.Rate // a copy, or the table would keep these rules alive after the next
+	at, found := slices.BinarySearchFunc(old, l, compareNames)
+	if found {
+		l.tally = old[at].tally
+	} else {
+		l.tally = &tally{}
+	}
+	if found && slices.Equal(old[at].Identity, l.Identity) {
+		l.table = old[at].table
+		l.table.Retune(&rate, l.policy.MaxKeys, now)
+	} else {
+		l.table = memory.NewTable(&rate, l.policy.MaxKeys)
+	}
+}
+
+// Attributes returns what the rules in force read of a request, as rules.RawAttributes
+// does. The slice is shared, and is the same one until the rules change.
+func (l *Limiter) Attributes() []rules.Attribute { return l.plan.Load().attributes }
+
+// View is a Limiter narrowed to some of its limits. It shares their counters
+// and follows their updates.
+type View struct {
+	limiter *Limiter
+	keep    func(*rules.Policy, *rules.Limit) bool
+	cached  atomic.Pointer[narrowed]
+}
+
+type narrowed struct{ whole, part *plan }
+
+// Only returns a View of the limits that keep accepts. It is asked again after
+// each change of rules, not for each request.
+func (l *Limiter) Only(keep func(*rules.Policy, *rules.Limit) bool) *View {
+	return &View{limiter: l, keep: keep}
+}
+
+// Decide is Limiter.Decide for the view's limits.
+func (v *View) Decide(request rules.Request, cost int64) (decision Decision) {
+	whole, cached := v.limiter.plan.Load(), v.cached.Load()
+	if cached == nil || cached.whole != whole {
+		kept := slices.DeleteFunc(slices.Clone(whole.limits), func(l *limit) bool { return !v.keep(l.policy, l.rule) })
+		cached = &narrowed{whole, newPlan(kept)}
+		v.cached.Store(cached)
+	}
+	v.limiter.decide(cached.part, request, cost, &decision)
+	return decision
+}

@@ -1,0 +1,46 @@
+package limiter
+
+import "sync/atomic"
+
+// LimitStats counts the requests that one limit has applied to since it first
+// appeared in the rules.
+type LimitStats struct {
+	Policy, Limit string
+	// Allowed counts those that passed with room in this limit.
+	Allowed uint64
+	// Refused counts those that this limit refused.
+	Refused uint64
+	// WouldRefuse counts those that passed only because this limit is DryRun.
+	WouldRefuse uint64
+	// MissingKey counts those that lacked an attribute of the key.
+	MissingKey uint64
+	// StoreFailures counts those that the store could not count.
+	StoreFailures uint64
+	// Keys is how many counters the limit holds in memory now.
+	Keys int64
+}
+
+// tally is split into stripes, so that processors seldom write one cache line.
+type tally [8]struct {
+	allowed, refused, wouldRefuse, missingKey, storeFailures atomic.Uint64
+	_                                                        [24]byte
+}
+
+// Stats returns the figures of every limit in force, in the order of the rules.
+func (l *Limiter) Stats() []LimitStats {
+	limits := l.plan.Load().limits
+	all := make([]LimitStats, len(limits))
+	for _, limit := range limits {
+		stats := &all[limit.position]
+		*stats = LimitStats{Policy: limit.policy.Name, Limit: limit.rule.Name, Keys: limit.table.Keys()}
+		for i := range limit.tally {
+			stripe := &limit.tally[i]
+			stats.Allowed += stripe.allowed.Load()
+			stats.Refused += stripe.refused.Load()
+			stats.WouldRefuse += stripe.wouldRefuse.Load()
+			stats.MissingKey += stripe.missingKey.Load()
+			stats.StoreFailures += stripe.storeFailures.Load()
+		}
+	}
+	return all
+}
