@@ -25,6 +25,10 @@ const (
 
 const banner = "# Written by Weir. Edit the policies, not this file.\n"
 
+// NoRules stands in for HTTPFile while a target has no ConfigMap, since users'
+// own add_header lines may name the variable.
+const NoRules = "map " + nothing + " " + retryAfter + " {}\n"
+
 // refusalLocation ends the connection after a 429. It always exists, so that
 // users' own error_page lines can name it.
 const refusalLocation = `location @weir_close {

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+
+	"github.com/weir-dev/weir/internal/agent"
+)
+
+func init() { subcommands = append(subcommands, newAgentCommand) }
+
+type agentOptions struct {
+	volumes, configMaps []string
+	dir, kubeconfig     string
+}
+
+func newAgentCommand() *cobra.Command {
+	var o agentOptions
+	cmd := &cobra.Command{
+		Use:   "agent (--from VOLUME | --configmap NAMESPACE/NAME) --to DIR -- nginx [ARGS]",
+		Short: "Run nginx, and test, load and confirm each change of its limits",
+		Long: `Agent runs nginx as its child. nginx's configuration includes Weir's files from
+DIR/current/. A change that nginx refuses leaves the old files in force. Signals
+go to nginx, and the agent exits with nginx's exit code.`,
+		Example: `  weir agent --from /etc/weir --to /run/weir -- nginx -g "daemon off;"
+  weir agent --configmap shop/weir-nginx-edge --configmap shop/weir-nginxstream-db --to /run/weir -- nginx`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 || cmd.ArgsLenAtDash() != 0 {
+				return errors.New("give nginx's command line after --")
+			}
+			return nil
+		},
+		RunE: o.run,
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&o.volumes, "from", nil, "a `VOLUME` with a target's ConfigMap; repeat it for an http and a stream target")
+	flags.StringArrayVar(&o.configMaps, "configmap", nil, "watch a target's ConfigMap, as `NAMESPACE/NAME` or NAME, and report back; may repeat too")
+	flags.StringVar(&o.dir, "to", "", "a writable `DIR` for the files that nginx includes")
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "the cluster to watch, as a `FILE` (default $KUBECONFIG, ~/.kube/config or the pod's own)")
+	cmd.MarkFlagsOneRequired("from", "configmap")
+	cmd.MarkFlagsOneRequired("to")
+	cmd.AddCommand(&cobra.Command{
+		Use:     "install DIR",
+		Short:   "Copy this program to DIR/weir, from an init container",
+		Example: "  weir agent install /opt/weir",
+		Args:    cobra.ExactArgs(1),
+		RunE:    func(_ *cobra.Command, args []string) error { return agent.Install(args[0]) },
+	})
+	return cmd
+}
+
+func (o *agentOptions) run(cmd *cobra.Command, command []string) error {
+	if len(o.volumes)+len(o.configMaps) > 2 {
+		return usageError{errors.New("an agent takes at most two targets: one Nginx and one NginxStream")}
+	}
+	if o.dir == "" {
+		return usageError{errors.New("--to needs a folder")}
+	}
+	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	klog.SetSlogLogger(log)
+	sources, err := o.clusterSources(log)
+	if err != nil {
+		return err
+	}
+	for _, volume := range o.volumes {
+		sources = append(sources, agent.Volume(volume))
+	}
+	if len(sources) == 2 && sources[0].Name() == sources[1].Name() {
+		return usageError{fmt.Errorf("%s is given twice", sources[0].Name())}
+	}
+	code, err := agent.Run(cmd.Context(), agent.Options{
+		Sources: sources, Dir: o.dir, Command: command, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(), Log: log,
+	})
+	if err == nil && code != 0 {
+		return exitCode(code)
+	}
+	return err
+}
+
+func (o *agentOptions) clusterSources(log *slog.Logger) ([]agent.Source, error) {
+	if len(o.configMaps) == 0 {
+		return nil, nil
+	}
+	loading := clientcmd.NewDefaultClientConfigLoadingRules()
+	loading.ExplicitPath = o.kubeconfig
+	cluster := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, &clientcmd.ConfigOverrides{})
+	config, err := cluster.ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("--configmap needs --kubeconfig, or a pod's service account token: %w", err)
+	}
+	namespace, _, err := cluster.Namespace()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	ids := make([]types.NamespacedName, len(o.configMaps))
+	for i, text := range o.configMaps {
+		if ids[i], err = agent.ParseConfigMap(text, cmp.Or(os.Getenv("POD_NAMESPACE"), namespace)); err != nil {
+			return nil, usageError{fmt.Errorf("--configmap: %w", err)}
+		}
+	}
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return agent.ConfigMaps(client, ids, log), nil
+}

@@ -1,0 +1,333 @@
+// Package agent runs nginx and keeps its configuration in step with Weir's
+// ConfigMaps. A change counts as loaded only once nginx itself answers with it.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/weir-dev/weir/internal/report"
+)
+
+const (
+	// firstRead is how long nginx's start waits for a source that does not answer.
+	firstRead = 5 * time.Second
+	// debounce gathers a burst of changes into one reload.
+	debounce     = 50 * time.Millisecond
+	firstRetry   = time.Second
+	longestRetry = 30 * time.Second
+)
+
+// Options say what the agent runs and where its rules come from.
+type Options struct {
+	// Sources are at most one Nginx and one NginxStream target.
+	Sources []Source
+	// Dir is the folder whose current/ nginx's configuration includes.
+	Dir string
+	// Command runs nginx.
+	Command        []string
+	Stdout, Stderr io.Writer
+	Log            *slog.Logger
+}
+
+// Source delivers one target's ConfigMap.
+type Source interface {
+	// Name is the same in every run of the agent.
+	Name() string
+	// Follow calls deliver with the first reading and after each change, until ctx ends.
+	Follow(ctx context.Context, deliver func(Reading))
+	// Report says what became of the readings. It does not block.
+	Report(report.Target)
+}
+
+// Reading is a ConfigMap's keys, or why they cannot be read. It has neither
+// while the ConfigMap does not exist.
+type Reading struct {
+	Data map[string]string
+	Err  error
+}
+
+// target is a source and how far its rules have got.
+type target struct {
+	Source
+	// wanted is the newest valid reading, or nil.
+	wanted *bundle
+	// unreadable is why a reading newer than wanted was set aside.
+	unreadable error
+	// refused is why wanted is not loaded.
+	refused error
+}
+
+type delivery struct {
+	target *target
+	Reading
+}
+
+type agent struct {
+	Options
+	dir        *workDir
+	nginx      *nginx
+	targets    []*target
+	deliveries chan delivery
+	// loaded is what nginx runs with, by source.
+	loaded bundles
+}
+
+// Run returns nginx's exit code once it has ended, and forwards signals to it
+// until then. An error means that nginx never started.
+func Run(ctx context.Context, options Options) (int, error) {
+	ctx, signals, release := catchSignals(ctx)
+	defer release()
+	dir, err := openWorkDir(options.Dir, len(options.Sources) == 1)
+	if err != nil {
+		return 0, err
+	}
+	defer dir.close()
+	a := &agent{Options: options, dir: dir, nginx: newNginx(options), deliveries: make(chan delivery)}
+	if a.loaded, err = dir.recall(options.Sources); err != nil {
+		a.Log.Warn("starting without the last good configuration", "error", err)
+	}
+
+	following, stopFollowing := context.WithCancel(ctx)
+	var followers sync.WaitGroup
+	defer followers.Wait()
+	defer stopFollowing()
+	for _, source := range options.Sources {
+		t := &target{Source: source, wanted: a.loaded[source.Name()]}
+		a.targets = append(a.targets, t)
+		followers.Go(func() {
+			source.Follow(following, func(reading Reading) {
+				select {
+				case a.deliveries <- delivery{t, reading}:
+				case <-following.Done():
+				}
+			})
+		})
+	}
+
+	a.awaitFirstReadings(ctx)
+	switch err := a.start(ctx); {
+	case err == nil:
+		a.serve(ctx, signals)
+	case ctx.Err() == nil:
+		return 0, err
+	}
+	return a.nginx.stop(stopSignal(ctx), signals), nil
+}
+
+// stoppedBy is the cause of a context that a signal ended.
+type stoppedBy struct{ os.Signal }
+
+func (s stoppedBy) Error() string { return s.String() }
+
+// catchSignals ends the context at the first signal that stops nginx, and
+// passes on every other signal that nginx understands.
+func catchSignals(parent context.Context) (ctx context.Context, others <-chan os.Signal, release func()) {
+	const backlog = 16
+	caught, passed := make(chan os.Signal, backlog), make(chan os.Signal, backlog)
+	signal.Notify(caught, syscall.SIGTERM, syscall.SIGINT, syscall.SIGQUIT,
+		syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH)
+	ctx, cancel := context.WithCancelCause(parent)
+	go func() {
+		for s := range caught {
+			if ctx.Err() == nil && (s == syscall.SIGTERM || s == syscall.SIGINT || s == syscall.SIGQUIT) {
+				cancel(stoppedBy{s})
+			} else if len(passed) < backlog {
+				passed <- s
+			}
+		}
+	}()
+	return ctx, passed, func() {
+		signal.Stop(caught)
+		close(caught)
+		cancel(nil)
+	}
+}
+
+func stopSignal(ctx context.Context) os.Signal {
+	if cause, bySignal := errors.AsType[stoppedBy](context.Cause(ctx)); bySignal {
+		return cause.Signal
+	}
+	return syscall.SIGTERM
+}
+
+// awaitFirstReadings lets nginx serve its first request with the limits in place.
+func (a *agent) awaitFirstReadings(ctx context.Context) {
+	deadline := time.After(firstRead)
+	for heard := map[*target]bool{}; len(heard) < len(a.targets); {
+		select {
+		case d := <-a.deliveries:
+			a.receive(d)
+			heard[d.target] = true
+		case <-deadline:
+			a.Log.Warn("a source does not answer; starting nginx with the last good configuration, if there is one")
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (a *agent) receive(d delivery) {
+	t, err := d.target, d.Err
+	if d.Data == nil && err == nil {
+		// The operator empties a ConfigMap to lift its limits, and puts back a deleted one.
+		a.Log.Info("no ConfigMap; nothing changes until there is one", "source", t.Name())
+		return
+	}
+	var next *bundle
+	if err == nil {
+		next, err = newBundle(d.Data)
+	}
+	if t.unreadable = err; err != nil {
+		a.Log.Error("cannot read the rules; keeping the last good ones", "source", t.Name(), "error", err)
+		return
+	}
+	t.wanted, t.refused = next, nil
+}
+
+// start runs nginx with the first that works of the newest rules, the last good
+// ones, and none. What it leaves out, serve tries again and reports on.
+func (a *agent) start(ctx context.Context) error {
+	newest := bundles{}
+	for _, t := range a.targets {
+		if t.wanted != nil {
+			newest[t.Name()] = t.wanted
+		}
+	}
+	var err error
+	choices := []bundles{newest, a.loaded, {}}
+	for i, choice := range choices {
+		if i > 0 && maps.EqualFunc(choice, choices[i-1], (*bundle).sameFiles) {
+			continue
+		}
+		if err = a.load(ctx, choice, a.nginx.start); err == nil {
+			a.loaded = choice
+			if len(choice) > 0 {
+				a.remember()
+			}
+			a.Log.Info("nginx is running")
+			return nil
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	return fmt.Errorf("nginx does not start, even without Weir's rules: %w", err)
+}
+
+// serve follows the sources until nginx ends or is to be stopped.
+func (a *agent) serve(ctx context.Context, signals <-chan os.Signal) {
+	due, retry, gathering := time.After(0), firstRetry, false
+	for {
+		select {
+		case d := <-a.deliveries:
+			a.receive(d)
+			if !gathering {
+				due, retry, gathering = time.After(debounce), firstRetry, true
+			}
+		case <-due:
+			gathering = false
+			// A refusal may have an outside cause that passes: a busy port, or a name that does not resolve yet.
+			if !a.catchUp(ctx) {
+				due, retry = time.After(retry), min(2*retry, longestRetry)
+			}
+		case s := <-signals:
+			a.nginx.signal(s)
+		case <-a.nginx.exited:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// catchUp loads each target's change by itself, so that a bad one holds up no
+// other. It reports whether all are loaded.
+func (a *agent) catchUp(ctx context.Context) bool {
+	done := true
+	for _, t := range a.targets {
+		if t.wanted != nil && t.wanted != a.loaded[t.Name()] {
+			err := a.update(ctx, t)
+			if ctx.Err() != nil {
+				return true
+			}
+			if err != nil && (t.refused == nil || t.refused.Error() != err.Error()) {
+				a.Log.Error("not loaded; nginx keeps its configuration", "source", t.Name(), "revision", t.wanted.Revision, "error", err)
+			}
+			t.refused, done = err, done && err == nil
+		}
+		t.Report(t.state(a.loaded[t.Name()]))
+	}
+	return done
+}
+
+func (a *agent) update(ctx context.Context, t *target) error {
+	next := bundles{}
+	maps.Copy(next, a.loaded)
+	next[t.Name()] = t.wanted
+	if !t.wanted.sameFiles(a.loaded[t.Name()]) {
+		if err := a.load(ctx, next, a.nginx.reload); err != nil {
+			return err
+		}
+		a.Log.Info("loaded", "source", t.Name(), "revision", t.wanted.Revision)
+	}
+	a.loaded = next
+	a.remember()
+	return nil
+}
+
+// load makes the bundles current, tests them and has nginx run them. On any
+// failure the generation before is current again.
+func (a *agent) load(ctx context.Context, next bundles, run func(context.Context, probe) error) error {
+	g, err := a.dir.stage(next)
+	if err != nil {
+		return err
+	}
+	dump, err := a.nginx.test(ctx)
+	if err == nil {
+		err = g.checkIncluded(dump)
+	}
+	if err == nil {
+		err = run(ctx, g.probe(dump))
+	}
+	if err == nil {
+		a.dir.commit(g)
+		return nil
+	}
+	undone := a.dir.rollBack(g)
+	if errors.Is(err, errUnconfirmed) {
+		// nginx may be slow rather than refusing, and must end up on what is current.
+		a.nginx.signal(syscall.SIGHUP)
+	}
+	return next.redact(errors.Join(err, undone))
+}
+
+func (a *agent) remember() {
+	if err := a.dir.remember(a.loaded); err != nil {
+		a.Log.Warn("a restart will not find this configuration", "error", err)
+	}
+}
+
+func (t *target) state(loaded *bundle) report.Target {
+	var state report.Target
+	if loaded != nil {
+		state.Loaded = loaded.Revision
+	}
+	switch {
+	case t.unreadable != nil:
+		state.Error = t.unreadable.Error()
+	case t.refused != nil:
+		state.Failed, state.Error = t.wanted.Revision, t.refused.Error()
+	}
+	return state
+}

@@ -1,0 +1,72 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/weir-dev/weir/internal/output"
+	conf "github.com/weir-dev/weir/internal/render/nginx"
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+var (
+	httpKeys   = []string{conf.HTTPFile, conf.ServerFile, conf.LimitsFile, conf.RoomFile}
+	streamKeys = []string{conf.StreamFile, conf.ServerFile}
+)
+
+// bundle is what the agent keeps of one version of a ConfigMap.
+type bundle struct {
+	Revision int64             `json:"revision"`
+	Stream   bool              `json:"stream"`
+	HasRules bool              `json:"hasRules"`
+	Files    map[string]string `json:"files"`
+	Token    string            `json:"token,omitempty"`
+}
+
+func newBundle(data map[string]string) (*bundle, error) {
+	b := &bundle{Files: map[string]string{}, Token: strings.TrimSpace(data[output.TokenKey])}
+	keys := httpKeys
+	if _, b.Stream = data[conf.StreamFile]; b.Stream {
+		keys = streamKeys
+	}
+	for _, key := range keys {
+		text, found := data[key]
+		if !found {
+			return nil, fmt.Errorf("%s is missing; the agent takes the ConfigMap of an Nginx or NginxStream target", key)
+		}
+		b.Files[key] = text
+	}
+	if text, found := data[rules.FileName]; found {
+		// Not rules.Parse: nginx runs the files, so an agent may be older than the rules' format.
+		var set struct {
+			Revision        int64
+			Policies, Rooms []json.RawMessage
+		}
+		if err := json.Unmarshal([]byte(text), &set); err != nil {
+			return nil, fmt.Errorf("%s: %w", rules.FileName, err)
+		}
+		b.Revision, b.HasRules = set.Revision, len(set.Policies)+len(set.Rooms) > 0
+	}
+	return b, nil
+}
+
+func (b *bundle) sameFiles(other *bundle) bool {
+	return other != nil && maps.Equal(b.Files, other.Files)
+}
+
+// bundles are by the name of their source.
+type bundles map[string]*bundle
+
+// redact takes tokens out of a message in which nginx may quote its configuration.
+func (all bundles) redact(err error) error {
+	message := err.Error()
+	for _, b := range all {
+		if b.Token != "" {
+			message = strings.ReplaceAll(message, b.Token, "[token]")
+		}
+	}
+	return errors.New(message)
+}
