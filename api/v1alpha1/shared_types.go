@@ -57,7 +57,7 @@ type Attribute string
 //
 // +kubebuilder:validation:MinItems=1
 // +kubebuilder:validation:MaxItems=4
-// +listType=atomic
+// +listType=set
 type Key []Attribute
 
 // Conditions must all hold.

@@ -33,5 +33,25 @@ func arithmeticRules(periodPattern string) []apiextensionsv1.ValidationRule {
 			Message: "nginx takes only rates that are a whole number per minute; " +
 				"round the rate, or use dataPlane Envoy at layer L7",
 		},
+		{
+			// In requests a millisecond, nginx needs room for them all, and one more if the rate is uneven.
+			Rule: notNginx + eachPeriod("!has(l.burst) || "+count+" * 10 <= ms || "+
+				"l.burst >= "+count+" / ms + ("+count+" % ms == 0 ? 0 : 2)"),
+			FieldPath: ".limits",
+			Message: "the burst is too small for the rate: nginx's clock has 1ms steps, so it would pass fewer than written; " +
+				"leave burst out, or set it to at least the rate per millisecond plus 2",
+		},
+		{
+			Rule: "self.algorithm != 'Concurrency' || !(" + dataPlane + " in ['Nginx', 'NginxStream']) || " +
+				"self.limits.all(l, " + count + " <= 65535)",
+			FieldPath: ".limits",
+			Message:   "nginx counts at most 65535 at once; lower the limit",
+		},
+		{
+			Rule: "!self.algorithm.endsWith('Bucket') || " + eachPeriod(fmt.Sprintf(
+				"!has(l.burst) || %s == 0 || double(l.burst) * double(ms) <= double(%[1]s) * %d.0", count, rules.MaxRefill.Milliseconds())),
+			FieldPath: ".limits",
+			Message:   fmt.Sprintf("the burst would take more than %s to refill; lower it, or raise the rate", rules.MaxRefill),
+		},
 	}
 }

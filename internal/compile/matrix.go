@@ -41,14 +41,15 @@ var (
 	appKinds = slices.Concat(l7Kinds, []rules.Kind{rules.KindApp})
 
 	// A local Envoy descriptor can hold a raw value, but cannot parse or normalise one.
-	envoyLocalKeys = Without(l7Kinds, rules.KindPath, rules.KindSegment, rules.KindCookie)
+	envoyLocalKeys = Without(l7Kinds, rules.KindHost, rules.KindPath, rules.KindSegment, rules.KindCookie)
+	// Only Envoy and Istio file a verified JWT where a filter can find it.
+	withoutClaims = Without(l7Kinds, rules.KindClaim)
 
 	nginxAlgorithms    = []rules.Algorithm{rules.LeakyBucket, rules.TokenBucket, rules.Concurrency}
 	envoyRLSAlgorithms = []rules.Algorithm{rules.TokenBucket, rules.FixedWindow, rules.SlidingWindow}
 	tokenBucket        = []rules.Algorithm{rules.TokenBucket}
 
-	networkEnvoys = []rules.DataPlane{rules.Envoy, rules.IstioSidecar, rules.IstioGateway}
-	edgeEnvoys    = []rules.DataPlane{rules.Envoy, rules.IstioGateway, rules.EnvoyGateway}
+	envoyAndIstio = []rules.DataPlane{rules.Envoy, rules.IstioSidecar, rules.IstioGateway}
 
 	requests    = []Unit{Requests}
 	connections = []Unit{Connections}
@@ -67,39 +68,45 @@ var Matrix = []Row{
 		Becomes: "stream `limit_conn`",
 	},
 	{
-		Layer: rules.L4, DataPlanes: networkEnvoys, Scope: rules.Local,
+		Layer: rules.L4, DataPlanes: envoyAndIstio, Scope: rules.Local,
 		Algorithms: []rules.Algorithm{rules.TokenBucket, rules.Concurrency}, Units: connections, NoDryRun: true, NoMaxKeys: true,
 		Becomes: "network `local_ratelimit`, `connection_limit`",
 	},
 	{
-		Layer: rules.L4, DataPlanes: networkEnvoys, Scope: rules.Global,
+		Layer: rules.L4, DataPlanes: envoyAndIstio, Scope: rules.Global,
 		Algorithms: tokenBucket, Units: connections, Keys: l4Kinds, Conditions: l4Kinds,
 		Becomes: "network `ratelimit` and `weir serve`",
 	},
 	{
 		Layer: rules.L7, DataPlanes: []rules.DataPlane{rules.Nginx}, Scope: rules.Local,
 		Algorithms: nginxAlgorithms, Units: requests,
-		Keys: Without(l7Kinds, rules.KindClaim), Conditions: Without(l7Kinds, rules.KindClaim),
+		Keys: withoutClaims, Conditions: withoutClaims,
 		Becomes: "`limit_req`, `limit_conn`",
 	},
 	{
-		Layer: rules.L7, DataPlanes: edgeEnvoys, Scope: rules.Local,
+		Layer: rules.L7, DataPlanes: []rules.DataPlane{rules.Envoy, rules.IstioGateway}, Scope: rules.Local,
 		Algorithms: tokenBucket, Units: requests, Keys: envoyLocalKeys, Conditions: l7Kinds,
 		Becomes: "HTTP `local_ratelimit`",
 	},
 	{
+		// A sidecar's matchers see only the forwarded address, which any caller can forge.
 		Layer: rules.L7, DataPlanes: []rules.DataPlane{rules.IstioSidecar}, Scope: rules.Local,
-		Algorithms: tokenBucket, Units: requests, Keys: envoyLocalKeys, Conditions: l7Kinds,
+		Algorithms: tokenBucket, Units: requests, Keys: envoyLocalKeys, Conditions: Without(l7Kinds, rules.KindClientIP),
 		Becomes: "HTTP `local_ratelimit`",
 	},
 	{
-		Layer: rules.L7, DataPlanes: edgeEnvoys, Scope: rules.Global,
+		Layer: rules.L7, DataPlanes: []rules.DataPlane{rules.EnvoyGateway}, Scope: rules.Local,
+		Algorithms: tokenBucket, Units: requests, Keys: Without(envoyLocalKeys, rules.KindClaim), Conditions: withoutClaims,
+		Becomes: "HTTP `local_ratelimit`",
+	},
+	{
+		Layer: rules.L7, DataPlanes: envoyAndIstio, Scope: rules.Global,
 		Algorithms: envoyRLSAlgorithms, Units: requests, Keys: l7Kinds, Conditions: l7Kinds,
 		Becomes: "HTTP `ratelimit` and `weir serve`",
 	},
 	{
-		Layer: rules.L7, DataPlanes: []rules.DataPlane{rules.IstioSidecar}, Scope: rules.Global,
-		Algorithms: envoyRLSAlgorithms, Units: requests, Keys: l7Kinds, Conditions: l7Kinds,
+		Layer: rules.L7, DataPlanes: []rules.DataPlane{rules.EnvoyGateway}, Scope: rules.Global,
+		Algorithms: envoyRLSAlgorithms, Units: requests, Keys: withoutClaims, Conditions: withoutClaims,
 		Becomes: "HTTP `ratelimit` and `weir serve`",
 	},
 	{
@@ -122,10 +129,9 @@ var Matrix = []Row{
 }
 
 func bucket4j(scope rules.Scope) Row {
-	kinds := Without(l7Kinds, rules.KindClaim)
 	return Row{
 		Layer: rules.App, DataPlanes: []rules.DataPlane{rules.Bucket4j}, Scope: scope,
-		Algorithms: tokenBucket, Units: requests, Keys: kinds, Conditions: kinds,
+		Algorithms: tokenBucket, Units: requests, Keys: withoutClaims, Conditions: withoutClaims,
 		NoDryRun: true, NoMaxKeys: true, AlwaysDenies: scope == rules.Global,
 		Becomes: "`application.yaml`",
 	}

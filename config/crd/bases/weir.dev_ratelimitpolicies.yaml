@@ -106,7 +106,7 @@ spec:
                 maxItems: 4
                 minItems: 1
                 type: array
-                x-kubernetes-list-type: atomic
+                x-kubernetes-list-type: set
               layer:
                 description: |-
                   layer is how much of a request the limit must see: L4 the address and port,
@@ -151,7 +151,7 @@ spec:
                       maxItems: 4
                       minItems: 1
                       type: array
-                      x-kubernetes-list-type: atomic
+                      x-kubernetes-list-type: set
                     name:
                       description: |-
                         name identifies the limit's counters, so changing its numbers keeps what
@@ -879,25 +879,25 @@ spec:
                 a key is not available at layer L4 on Envoy with scope Local; remove
                 key, or move to layer L7'', ''host'': ''host as a key is not available
                 at layer L4 on Envoy with scope Local; remove key, or move to layer
-                L7'', ''method'': ''method as a key is not available at layer L4 on
-                Envoy with scope Local; remove key, or move to layer L7'', ''path'':
-                ''path as a key is not available at layer L4 on Envoy with scope Local;
-                remove key, or move to layer L7 with scope Global'', ''path.'': ''path.N
+                L7 with scope Global'', ''method'': ''method as a key is not available
+                at layer L4 on Envoy with scope Local; remove key, or move to layer
+                L7'', ''path'': ''path as a key is not available at layer L4 on Envoy
+                with scope Local; remove key, or move to layer L7 with scope Global'',
+                ''path.'': ''path.N as a key is not available at layer L4 on Envoy
+                with scope Local; remove key, or move to layer L7 with scope Global'',
+                ''port'': ''port as a key is not available at layer L4 on Envoy with
+                scope Local; remove key, or set scope Global'', ''query.'': ''query.NAME
                 as a key is not available at layer L4 on Envoy with scope Local; remove
-                key, or move to layer L7 with scope Global'', ''port'': ''port as
-                a key is not available at layer L4 on Envoy with scope Local; remove
-                key, or set scope Global'', ''query.'': ''query.NAME as a key is not
-                available at layer L4 on Envoy with scope Local; remove key, or move
-                to layer L7''}}, ''IstioGateway'': {''Global'': {''app.'': ''app.NAME
-                as a key is not available at layer L4 on IstioGateway with scope Global;
-                use clientIP or port, or move to layer App with dataPlane Weir'',
-                ''claim.'': ''claim.NAME as a key is not available at layer L4 on
-                IstioGateway with scope Global; use clientIP or port, or move to layer
-                L7'', ''cookie.'': ''cookie.NAME as a key is not available at layer
+                key, or move to layer L7''}}, ''IstioGateway'': {''Global'': {''app.'':
+                ''app.NAME as a key is not available at layer L4 on IstioGateway with
+                scope Global; use clientIP or port, or move to layer App with dataPlane
+                Weir'', ''claim.'': ''claim.NAME as a key is not available at layer
                 L4 on IstioGateway with scope Global; use clientIP or port, or move
-                to layer L7'', ''header.'': ''header.NAME as a key is not available
+                to layer L7'', ''cookie.'': ''cookie.NAME as a key is not available
                 at layer L4 on IstioGateway with scope Global; use clientIP or port,
-                or move to layer L7'', ''host'': ''host as a key is not available
+                or move to layer L7'', ''header.'': ''header.NAME as a key is not
+                available at layer L4 on IstioGateway with scope Global; use clientIP
+                or port, or move to layer L7'', ''host'': ''host as a key is not available
                 at layer L4 on IstioGateway with scope Global; use clientIP or port,
                 or move to layer L7'', ''method'': ''method as a key is not available
                 at layer L4 on IstioGateway with scope Global; use clientIP or port,
@@ -919,26 +919,26 @@ spec:
                 as a key is not available at layer L4 on IstioGateway with scope Local;
                 remove key, or move to layer L7'', ''host'': ''host as a key is not
                 available at layer L4 on IstioGateway with scope Local; remove key,
-                or move to layer L7'', ''method'': ''method as a key is not available
-                at layer L4 on IstioGateway with scope Local; remove key, or move
-                to layer L7'', ''path'': ''path as a key is not available at layer
-                L4 on IstioGateway with scope Local; remove key, or move to layer
-                L7 with scope Global'', ''path.'': ''path.N as a key is not available
-                at layer L4 on IstioGateway with scope Local; remove key, or move
-                to layer L7 with scope Global'', ''port'': ''port as a key is not
+                or move to layer L7 with scope Global'', ''method'': ''method as a
+                key is not available at layer L4 on IstioGateway with scope Local;
+                remove key, or move to layer L7'', ''path'': ''path as a key is not
                 available at layer L4 on IstioGateway with scope Local; remove key,
-                or set scope Global'', ''query.'': ''query.NAME as a key is not available
-                at layer L4 on IstioGateway with scope Local; remove key, or move
-                to layer L7''}}, ''IstioSidecar'': {''Global'': {''app.'': ''app.NAME
-                as a key is not available at layer L4 on IstioSidecar with scope Global;
-                use clientIP or port, or move to layer App with dataPlane Weir'',
-                ''claim.'': ''claim.NAME as a key is not available at layer L4 on
-                IstioSidecar with scope Global; use clientIP or port, or move to layer
-                L7'', ''cookie.'': ''cookie.NAME as a key is not available at layer
+                or move to layer L7 with scope Global'', ''path.'': ''path.N as a
+                key is not available at layer L4 on IstioGateway with scope Local;
+                remove key, or move to layer L7 with scope Global'', ''port'': ''port
+                as a key is not available at layer L4 on IstioGateway with scope Local;
+                remove key, or set scope Global'', ''query.'': ''query.NAME as a key
+                is not available at layer L4 on IstioGateway with scope Local; remove
+                key, or move to layer L7''}}, ''IstioSidecar'': {''Global'': {''app.'':
+                ''app.NAME as a key is not available at layer L4 on IstioSidecar with
+                scope Global; use clientIP or port, or move to layer App with dataPlane
+                Weir'', ''claim.'': ''claim.NAME as a key is not available at layer
                 L4 on IstioSidecar with scope Global; use clientIP or port, or move
-                to layer L7'', ''header.'': ''header.NAME as a key is not available
+                to layer L7'', ''cookie.'': ''cookie.NAME as a key is not available
                 at layer L4 on IstioSidecar with scope Global; use clientIP or port,
-                or move to layer L7'', ''host'': ''host as a key is not available
+                or move to layer L7'', ''header.'': ''header.NAME as a key is not
+                available at layer L4 on IstioSidecar with scope Global; use clientIP
+                or port, or move to layer L7'', ''host'': ''host as a key is not available
                 at layer L4 on IstioSidecar with scope Global; use clientIP or port,
                 or move to layer L7'', ''method'': ''method as a key is not available
                 at layer L4 on IstioSidecar with scope Global; use clientIP or port,
@@ -960,19 +960,19 @@ spec:
                 as a key is not available at layer L4 on IstioSidecar with scope Local;
                 remove key, or move to layer L7'', ''host'': ''host as a key is not
                 available at layer L4 on IstioSidecar with scope Local; remove key,
-                or move to layer L7'', ''method'': ''method as a key is not available
-                at layer L4 on IstioSidecar with scope Local; remove key, or move
-                to layer L7'', ''path'': ''path as a key is not available at layer
-                L4 on IstioSidecar with scope Local; remove key, or move to layer
-                L7 with scope Global'', ''path.'': ''path.N as a key is not available
-                at layer L4 on IstioSidecar with scope Local; remove key, or move
-                to layer L7 with scope Global'', ''port'': ''port as a key is not
+                or move to layer L7 with scope Global'', ''method'': ''method as a
+                key is not available at layer L4 on IstioSidecar with scope Local;
+                remove key, or move to layer L7'', ''path'': ''path as a key is not
                 available at layer L4 on IstioSidecar with scope Local; remove key,
-                or set scope Global'', ''query.'': ''query.NAME as a key is not available
-                at layer L4 on IstioSidecar with scope Local; remove key, or move
-                to layer L7''}}, ''Nginx'': {''Local'': {''app.'': ''app.NAME as a
-                key is not available at layer L4 on Nginx; use clientIP or port, or
-                move to layer App with dataPlane Weir'', ''claim.'': ''claim.NAME
+                or move to layer L7 with scope Global'', ''path.'': ''path.N as a
+                key is not available at layer L4 on IstioSidecar with scope Local;
+                remove key, or move to layer L7 with scope Global'', ''port'': ''port
+                as a key is not available at layer L4 on IstioSidecar with scope Local;
+                remove key, or set scope Global'', ''query.'': ''query.NAME as a key
+                is not available at layer L4 on IstioSidecar with scope Local; remove
+                key, or move to layer L7''}}, ''Nginx'': {''Local'': {''app.'': ''app.NAME
+                as a key is not available at layer L4 on Nginx; use clientIP or port,
+                or move to layer App with dataPlane Weir'', ''claim.'': ''claim.NAME
                 as a key is not available at layer L4 on Nginx; use clientIP or port,
                 or move to layer L7 with dataPlane Envoy'', ''cookie.'': ''cookie.NAME
                 as a key is not available at layer L4 on Nginx; use clientIP or port,
@@ -1010,67 +1010,82 @@ spec:
                 Global; use clientIP, port, host, method, path, path.N, header.NAME,
                 query.NAME, cookie.NAME or claim.NAME, or move to layer App with dataPlane
                 Weir''}, ''Local'': {''app.'': ''app.NAME as a key is not available
-                at layer L7 on Envoy with scope Local; use clientIP, port, host, method,
+                at layer L7 on Envoy with scope Local; use clientIP, port, method,
                 header.NAME, query.NAME or claim.NAME, or move to layer App with dataPlane
                 Weir'', ''cookie.'': ''cookie.NAME as a key is not available at layer
-                L7 on Envoy with scope Local; use clientIP, port, host, method, header.NAME,
-                query.NAME or claim.NAME, or set scope Global'', ''path'': ''path
+                L7 on Envoy with scope Local; use clientIP, port, method, header.NAME,
+                query.NAME or claim.NAME, or set scope Global'', ''host'': ''host
                 as a key is not available at layer L7 on Envoy with scope Local; use
-                clientIP, port, host, method, header.NAME, query.NAME or claim.NAME,
-                or set scope Global'', ''path.'': ''path.N as a key is not available
-                at layer L7 on Envoy with scope Local; use clientIP, port, host, method,
-                header.NAME, query.NAME or claim.NAME, or set scope Global''}}, ''EnvoyGateway'':
-                {''Global'': {''app.'': ''app.NAME as a key is not available at layer
-                L7 on EnvoyGateway with scope Global; use clientIP, port, host, method,
-                path, path.N, header.NAME, query.NAME, cookie.NAME or claim.NAME,
-                or move to layer App with dataPlane Weir''}, ''Local'': {''app.'':
-                ''app.NAME as a key is not available at layer L7 on EnvoyGateway with
-                scope Local; use clientIP, port, host, method, header.NAME, query.NAME
-                or claim.NAME, or move to layer App with dataPlane Weir'', ''cookie.'':
-                ''cookie.NAME as a key is not available at layer L7 on EnvoyGateway
-                with scope Local; use clientIP, port, host, method, header.NAME, query.NAME
-                or claim.NAME, or set scope Global'', ''path'': ''path as a key is
-                not available at layer L7 on EnvoyGateway with scope Local; use clientIP,
-                port, host, method, header.NAME, query.NAME or claim.NAME, or set
-                scope Global'', ''path.'': ''path.N as a key is not available at layer
-                L7 on EnvoyGateway with scope Local; use clientIP, port, host, method,
-                header.NAME, query.NAME or claim.NAME, or set scope Global''}}, ''IstioGateway'':
-                {''Global'': {''app.'': ''app.NAME as a key is not available at layer
-                L7 on IstioGateway with scope Global; use clientIP, port, host, method,
-                path, path.N, header.NAME, query.NAME, cookie.NAME or claim.NAME,
-                or move to layer App with dataPlane Weir''}, ''Local'': {''app.'':
+                clientIP, port, method, header.NAME, query.NAME or claim.NAME, or
+                set scope Global'', ''path'': ''path as a key is not available at
+                layer L7 on Envoy with scope Local; use clientIP, port, method, header.NAME,
+                query.NAME or claim.NAME, or set scope Global'', ''path.'': ''path.N
+                as a key is not available at layer L7 on Envoy with scope Local; use
+                clientIP, port, method, header.NAME, query.NAME or claim.NAME, or
+                set scope Global''}}, ''EnvoyGateway'': {''Global'': {''app.'': ''app.NAME
+                as a key is not available at layer L7 on EnvoyGateway with scope Global;
+                use clientIP, port, host, method, path, path.N, header.NAME, query.NAME
+                or cookie.NAME, or move to layer App with dataPlane Weir'', ''claim.'':
+                ''claim.NAME as a key is not available at layer L7 on EnvoyGateway
+                with scope Global; use clientIP, port, host, method, path, path.N,
+                header.NAME, query.NAME or cookie.NAME, or set dataPlane Envoy''},
+                ''Local'': {''app.'': ''app.NAME as a key is not available at layer
+                L7 on EnvoyGateway with scope Local; use clientIP, port, method, header.NAME
+                or query.NAME, or move to layer App with dataPlane Weir'', ''claim.'':
+                ''claim.NAME as a key is not available at layer L7 on EnvoyGateway
+                with scope Local; use clientIP, port, method, header.NAME or query.NAME,
+                or set dataPlane Envoy'', ''cookie.'': ''cookie.NAME as a key is not
+                available at layer L7 on EnvoyGateway with scope Local; use clientIP,
+                port, method, header.NAME or query.NAME, or set scope Global'', ''host'':
+                ''host as a key is not available at layer L7 on EnvoyGateway with
+                scope Local; use clientIP, port, method, header.NAME or query.NAME,
+                or set scope Global'', ''path'': ''path as a key is not available
+                at layer L7 on EnvoyGateway with scope Local; use clientIP, port,
+                method, header.NAME or query.NAME, or set scope Global'', ''path.'':
+                ''path.N as a key is not available at layer L7 on EnvoyGateway with
+                scope Local; use clientIP, port, method, header.NAME or query.NAME,
+                or set scope Global''}}, ''IstioGateway'': {''Global'': {''app.'':
                 ''app.NAME as a key is not available at layer L7 on IstioGateway with
-                scope Local; use clientIP, port, host, method, header.NAME, query.NAME
-                or claim.NAME, or move to layer App with dataPlane Weir'', ''cookie.'':
-                ''cookie.NAME as a key is not available at layer L7 on IstioGateway
-                with scope Local; use clientIP, port, host, method, header.NAME, query.NAME
-                or claim.NAME, or set scope Global'', ''path'': ''path as a key is
-                not available at layer L7 on IstioGateway with scope Local; use clientIP,
-                port, host, method, header.NAME, query.NAME or claim.NAME, or set
-                scope Global'', ''path.'': ''path.N as a key is not available at layer
-                L7 on IstioGateway with scope Local; use clientIP, port, host, method,
-                header.NAME, query.NAME or claim.NAME, or set scope Global''}}, ''IstioSidecar'':
-                {''Global'': {''app.'': ''app.NAME as a key is not available at layer
-                L7 on IstioSidecar with scope Global; use clientIP, port, host, method,
-                path, path.N, header.NAME, query.NAME, cookie.NAME or claim.NAME,
-                or move to layer App with dataPlane Weir''}, ''Local'': {''app.'':
-                ''app.NAME as a key is not available at layer L7 on IstioSidecar with
-                scope Local; use clientIP, port, host, method, header.NAME, query.NAME
+                scope Global; use clientIP, port, host, method, path, path.N, header.NAME,
+                query.NAME, cookie.NAME or claim.NAME, or move to layer App with dataPlane
+                Weir''}, ''Local'': {''app.'': ''app.NAME as a key is not available
+                at layer L7 on IstioGateway with scope Local; use clientIP, port,
+                method, header.NAME, query.NAME or claim.NAME, or move to layer App
+                with dataPlane Weir'', ''cookie.'': ''cookie.NAME as a key is not
+                available at layer L7 on IstioGateway with scope Local; use clientIP,
+                port, method, header.NAME, query.NAME or claim.NAME, or set scope
+                Global'', ''host'': ''host as a key is not available at layer L7 on
+                IstioGateway with scope Local; use clientIP, port, method, header.NAME,
+                query.NAME or claim.NAME, or set scope Global'', ''path'': ''path
+                as a key is not available at layer L7 on IstioGateway with scope Local;
+                use clientIP, port, method, header.NAME, query.NAME or claim.NAME,
+                or set scope Global'', ''path.'': ''path.N as a key is not available
+                at layer L7 on IstioGateway with scope Local; use clientIP, port,
+                method, header.NAME, query.NAME or claim.NAME, or set scope Global''}},
+                ''IstioSidecar'': {''Global'': {''app.'': ''app.NAME as a key is not
+                available at layer L7 on IstioSidecar with scope Global; use clientIP,
+                port, host, method, path, path.N, header.NAME, query.NAME, cookie.NAME
+                or claim.NAME, or move to layer App with dataPlane Weir''}, ''Local'':
+                {''app.'': ''app.NAME as a key is not available at layer L7 on IstioSidecar
+                with scope Local; use clientIP, port, method, header.NAME, query.NAME
                 or claim.NAME, or move to layer App with dataPlane Weir'', ''cookie.'':
                 ''cookie.NAME as a key is not available at layer L7 on IstioSidecar
-                with scope Local; use clientIP, port, host, method, header.NAME, query.NAME
-                or claim.NAME, or set scope Global'', ''path'': ''path as a key is
+                with scope Local; use clientIP, port, method, header.NAME, query.NAME
+                or claim.NAME, or set scope Global'', ''host'': ''host as a key is
                 not available at layer L7 on IstioSidecar with scope Local; use clientIP,
-                port, host, method, header.NAME, query.NAME or claim.NAME, or set
-                scope Global'', ''path.'': ''path.N as a key is not available at layer
-                L7 on IstioSidecar with scope Local; use clientIP, port, host, method,
-                header.NAME, query.NAME or claim.NAME, or set scope Global''}}, ''Nginx'':
-                {''Local'': {''app.'': ''app.NAME as a key is not available at layer
-                L7 on Nginx; use clientIP, port, host, method, path, path.N, header.NAME,
-                query.NAME or cookie.NAME, or move to layer App with dataPlane Weir'',
-                ''claim.'': ''claim.NAME as a key is not available at layer L7 on
-                Nginx; use clientIP, port, host, method, path, path.N, header.NAME,
-                query.NAME or cookie.NAME, or set dataPlane Envoy''}}}}[self.layer][self.?target.?dataPlane.orValue(self.layer
+                port, method, header.NAME, query.NAME or claim.NAME, or set scope
+                Global'', ''path'': ''path as a key is not available at layer L7 on
+                IstioSidecar with scope Local; use clientIP, port, method, header.NAME,
+                query.NAME or claim.NAME, or set scope Global'', ''path.'': ''path.N
+                as a key is not available at layer L7 on IstioSidecar with scope Local;
+                use clientIP, port, method, header.NAME, query.NAME or claim.NAME,
+                or set scope Global''}}, ''Nginx'': {''Local'': {''app.'': ''app.NAME
+                as a key is not available at layer L7 on Nginx; use clientIP, port,
+                host, method, path, path.N, header.NAME, query.NAME or cookie.NAME,
+                or move to layer App with dataPlane Weir'', ''claim.'': ''claim.NAME
+                as a key is not available at layer L7 on Nginx; use clientIP, port,
+                host, method, path, path.N, header.NAME, query.NAME or cookie.NAME,
+                or set dataPlane Envoy''}}}}[self.layer][self.?target.?dataPlane.orValue(self.layer
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][self.?scope.orValue(''Local'')]].map(refused,
                 refused[[''app.'', ''claim.'', ''clientIP'', ''cookie.'', ''header.'',
                 ''host'', ''method'', ''path'', ''path.'', ''port'', ''query.''].filter(f,
@@ -1101,11 +1116,12 @@ spec:
                 {''app.'': 1, ''claim.'': 1, ''cookie.'': 1, ''header.'': 1, ''host'':
                 1, ''method'': 1, ''path'': 1, ''path.'': 1, ''query.'': 1}}}, ''L7'':
                 {''Envoy'': {''Global'': {''app.'': 1}, ''Local'': {''app.'': 1, ''cookie.'':
-                1, ''path'': 1, ''path.'': 1}}, ''EnvoyGateway'': {''Global'': {''app.'':
-                1}, ''Local'': {''app.'': 1, ''cookie.'': 1, ''path'': 1, ''path.'':
-                1}}, ''IstioGateway'': {''Global'': {''app.'': 1}, ''Local'': {''app.'':
-                1, ''cookie.'': 1, ''path'': 1, ''path.'': 1}}, ''IstioSidecar'':
+                1, ''host'': 1, ''path'': 1, ''path.'': 1}}, ''EnvoyGateway'': {''Global'':
+                {''app.'': 1, ''claim.'': 1}, ''Local'': {''app.'': 1, ''claim.'':
+                1, ''cookie.'': 1, ''host'': 1, ''path'': 1, ''path.'': 1}}, ''IstioGateway'':
                 {''Global'': {''app.'': 1}, ''Local'': {''app.'': 1, ''cookie.'':
+                1, ''host'': 1, ''path'': 1, ''path.'': 1}}, ''IstioSidecar'': {''Global'':
+                {''app.'': 1}, ''Local'': {''app.'': 1, ''cookie.'': 1, ''host'':
                 1, ''path'': 1, ''path.'': 1}}, ''Nginx'': {''Local'': {''app.'':
                 1, ''claim.'': 1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][?self.?scope.orValue(''Local'')].orValue({})].all(refused,
@@ -1319,11 +1335,17 @@ spec:
                 Weir''}}, ''EnvoyGateway'': {''Global'': {''app.'': ''app.NAME in
                 a condition is not available at layer L7 on EnvoyGateway with scope
                 Global; use clientIP, port, host, method, path, path.N, header.NAME,
-                query.NAME, cookie.NAME or claim.NAME, or move to layer App with dataPlane
-                Weir''}, ''Local'': {''app.'': ''app.NAME in a condition is not available
+                query.NAME or cookie.NAME, or move to layer App with dataPlane Weir'',
+                ''claim.'': ''claim.NAME in a condition is not available at layer
+                L7 on EnvoyGateway with scope Global; use clientIP, port, host, method,
+                path, path.N, header.NAME, query.NAME or cookie.NAME, or set dataPlane
+                Envoy''}, ''Local'': {''app.'': ''app.NAME in a condition is not available
                 at layer L7 on EnvoyGateway with scope Local; use clientIP, port,
-                host, method, path, path.N, header.NAME, query.NAME, cookie.NAME or
-                claim.NAME, or move to layer App with dataPlane Weir''}}, ''IstioGateway'':
+                host, method, path, path.N, header.NAME, query.NAME or cookie.NAME,
+                or move to layer App with dataPlane Weir'', ''claim.'': ''claim.NAME
+                in a condition is not available at layer L7 on EnvoyGateway with scope
+                Local; use clientIP, port, host, method, path, path.N, header.NAME,
+                query.NAME or cookie.NAME, or set dataPlane Envoy''}}, ''IstioGateway'':
                 {''Global'': {''app.'': ''app.NAME in a condition is not available
                 at layer L7 on IstioGateway with scope Global; use clientIP, port,
                 host, method, path, path.N, header.NAME, query.NAME, cookie.NAME or
@@ -1337,9 +1359,12 @@ spec:
                 path, path.N, header.NAME, query.NAME, cookie.NAME or claim.NAME,
                 or move to layer App with dataPlane Weir''}, ''Local'': {''app.'':
                 ''app.NAME in a condition is not available at layer L7 on IstioSidecar
-                with scope Local; use clientIP, port, host, method, path, path.N,
-                header.NAME, query.NAME, cookie.NAME or claim.NAME, or move to layer
-                App with dataPlane Weir''}}, ''Nginx'': {''Local'': {''app.'': ''app.NAME
+                with scope Local; use port, host, method, path, path.N, header.NAME,
+                query.NAME, cookie.NAME or claim.NAME, or move to layer App with dataPlane
+                Weir'', ''clientIP'': ''clientIP in a condition is not available at
+                layer L7 on IstioSidecar with scope Local; use port, host, method,
+                path, path.N, header.NAME, query.NAME, cookie.NAME or claim.NAME,
+                or set scope Global''}}, ''Nginx'': {''Local'': {''app.'': ''app.NAME
                 in a condition is not available at layer L7 on Nginx; use clientIP,
                 port, host, method, path, path.N, header.NAME, query.NAME or cookie.NAME,
                 or move to layer App with dataPlane Weir'', ''claim.'': ''claim.NAME
@@ -1376,10 +1401,11 @@ spec:
                 {''app.'': 1, ''claim.'': 1, ''cookie.'': 1, ''header.'': 1, ''host'':
                 1, ''method'': 1, ''path'': 1, ''path.'': 1, ''query.'': 1}}}, ''L7'':
                 {''Envoy'': {''Global'': {''app.'': 1}, ''Local'': {''app.'': 1}},
-                ''EnvoyGateway'': {''Global'': {''app.'': 1}, ''Local'': {''app.'':
-                1}}, ''IstioGateway'': {''Global'': {''app.'': 1}, ''Local'': {''app.'':
-                1}}, ''IstioSidecar'': {''Global'': {''app.'': 1}, ''Local'': {''app.'':
-                1}}, ''Nginx'': {''Local'': {''app.'': 1, ''claim.'': 1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer
+                ''EnvoyGateway'': {''Global'': {''app.'': 1, ''claim.'': 1}, ''Local'':
+                {''app.'': 1, ''claim.'': 1}}, ''IstioGateway'': {''Global'': {''app.'':
+                1}, ''Local'': {''app.'': 1}}, ''IstioSidecar'': {''Global'': {''app.'':
+                1}, ''Local'': {''app.'': 1, ''clientIP'': 1}}, ''Nginx'': {''Local'':
+                {''app.'': 1, ''claim.'': 1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][?self.?scope.orValue(''Local'')].orValue({})].all(refused,
                 size(refused) == 0 || ![''app.'', ''claim.'', ''clientIP'', ''cookie.'',
                 ''header.'', ''host'', ''method'', ''path'', ''path.'', ''port'',
@@ -1463,6 +1489,35 @@ spec:
                 || [l.period.endsWith(''d'') ? int(l.period.replace(''d'', ''''))
                 * 86400000 : duration(l.period).getMilliseconds()].all(ms, (l.?requests.orValue(0)
                 + l.?connections.orValue(0)) * 60000 % ms == 0))'
+            - fieldPath: .limits
+              message: 'the burst is too small for the rate: nginx''s clock has 1ms
+                steps, so it would pass fewer than written; leave burst out, or set
+                it to at least the rate per millisecond plus 2'
+              rule: 'self.?target.?dataPlane.orValue(self.layer == ''L4'' ? ''Nginx''
+                : self.layer == ''L7'' ? ''Envoy'' : ''Weir'') != ''Nginx'' || !self.algorithm.endsWith(''Bucket'')
+                || self.limits.all(l, !has(l.period) || size(l.period) == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
+                || [l.period.endsWith(''d'') ? int(l.period.replace(''d'', ''''))
+                * 86400000 : duration(l.period).getMilliseconds()].all(ms, !has(l.burst)
+                || (l.?requests.orValue(0) + l.?connections.orValue(0)) * 10 <= ms
+                || l.burst >= (l.?requests.orValue(0) + l.?connections.orValue(0))
+                / ms + ((l.?requests.orValue(0) + l.?connections.orValue(0)) % ms
+                == 0 ? 0 : 2)))'
+            - fieldPath: .limits
+              message: nginx counts at most 65535 at once; lower the limit
+              rule: 'self.algorithm != ''Concurrency'' || !(self.?target.?dataPlane.orValue(self.layer
+                == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')
+                in [''Nginx'', ''NginxStream'']) || self.limits.all(l, (l.?requests.orValue(0)
+                + l.?connections.orValue(0)) <= 65535)'
+            - fieldPath: .limits
+              message: the burst would take more than 3650d to refill; lower it, or
+                raise the rate
+              rule: '!self.algorithm.endsWith(''Bucket'') || self.limits.all(l, !has(l.period)
+                || size(l.period) == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
+                || [l.period.endsWith(''d'') ? int(l.period.replace(''d'', ''''))
+                * 86400000 : duration(l.period).getMilliseconds()].all(ms, !has(l.burst)
+                || (l.?requests.orValue(0) + l.?connections.orValue(0)) == 0 || double(l.burst)
+                * double(ms) <= double((l.?requests.orValue(0) + l.?connections.orValue(0)))
+                * 315360000000.0))'
           status:
             default:
               observedGeneration: -1

@@ -166,7 +166,7 @@ spec:
                     maxItems: 4
                     minItems: 1
                     type: array
-                    x-kubernetes-list-type: atomic
+                    x-kubernetes-list-type: set
                 required:
                 - admit
                 - key

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/weir-dev/weir/internal/manifest"
+	"github.com/weir-dev/weir/internal/plan"
+	"github.com/weir-dev/weir/internal/render"
+)
+
+// fileFlags are the flags of every command that reads manifests.
+type fileFlags struct {
+	paths  []string
+	loader manifest.Loader
+}
+
+func (f *fileFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&f.paths, "filename", "f", nil, "a file, a folder, or - for standard input; may repeat")
+	cmd.Flags().StringVarP(&f.loader.Namespace, "namespace", "n", "", `the namespace of manifests that name none (default "default")`)
+	cobra.CheckErr(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
+}
+
+func (f *fileFlags) load(cmd *cobra.Command) ([]manifest.Document, error) {
+	if len(f.paths) == 0 {
+		return nil, usageError{errors.New("name the manifests with -f FILE, -f FOLDER or -f -")}
+	}
+	return f.loader.Load(f.paths, cmd.InOrStdin())
+}
+
+// plan loads and plans. An error of type manifest.Problems lists the faults of both steps.
+func (f *fileFlags) plan(cmd *cobra.Command, options plan.OfflineOptions) ([]*plan.Plan, error) {
+	documents, err := f.load(cmd)
+	unread, refused := errors.AsType[manifest.Problems](err)
+	if err != nil && !refused {
+		return nil, err
+	}
+	plans, err := plan.Offline(documents, options)
+	if unplanned, alsoRefused := errors.AsType[manifest.Problems](err); refused && (err == nil || alsoRefused) {
+		return plans, append(unread, unplanned...)
+	}
+	return plans, err
+}
+
+// addServerFlags says where rendered configuration finds `weir serve`.
+func addServerFlags(flags *pflag.FlagSet, server *render.Server) {
+	*server = render.DefaultServer()
+	flags.Var(&server.HTTP, "server-http", "where proxies reach the HTTP port of weir serve; https://HOST:PORT for TLS")
+	flags.Var(&server.GRPC, "server-grpc", "where proxies reach the gRPC port of weir serve; https://HOST:PORT for TLS")
+}
+
+func addIstioRootFlag(flags *pflag.FlagSet, namespace *string) {
+	flags.StringVar(namespace, "istio-root-namespace", plan.DefaultIstioRootNamespace, "Istio's root namespace, where Istio targets are refused")
+}
+
+// outputFormat is the flag -o of a command that can print JSON.
+type outputFormat struct {
+	usual string
+	json  bool
+}
+
+func (o *outputFormat) add(cmd *cobra.Command, usual string) {
+	o.usual = usual
+	cmd.Flags().VarP(o, "output", "o", usual+" or json")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{usual, "json"}, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func (o *outputFormat) Set(text string) error {
+	if text != o.usual && text != "json" {
+		return errors.New("use " + o.usual + " or json")
+	}
+	o.json = text == "json"
+	return nil
+}
+
+func (o *outputFormat) String() string { return o.usual }
+func (*outputFormat) Type() string     { return "FORMAT" }
+
+func printJSON[T any](cmd *cobra.Command, value T) error {
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/weir-dev/weir/internal/plan"
+)
+
+func init() { subcommands = append(subcommands, newRenderCommand) }
+
+func newRenderCommand() *cobra.Command {
+	var (
+		files  fileFlags
+		format outputFormat
+		dir    string
+	)
+	options := plan.OfflineOptions{NeedWorkloads: true}
+	cmd := &cobra.Command{
+		Use:   "render -f FILE [--out DIR]",
+		Short: "Print the objects that the operator would write, offline",
+		Long: `Render compiles manifests to ConfigMaps, EnvoyFilters and EnvoyPatchPolicies.
+An Istio target needs its Service in the input, and an Envoy Gateway target its
+Gateway. If any manifest is refused, nothing is written.`,
+		Example: `  weir render -f policies/
+  weir render -f policy.yaml --out rules/ --server-grpc 127.0.0.1:8081`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			plans, err := files.plan(cmd, options)
+			switch {
+			case err != nil:
+				return err
+			case dir != "":
+				return plan.WriteTree(dir, plans)
+			case !format.json:
+				return plan.WriteYAML(cmd.OutOrStdout(), plans)
+			}
+			list := &unstructured.UnstructuredList{}
+			list.SetAPIVersion("v1")
+			list.SetKind("List")
+			for _, target := range plans {
+				for _, object := range target.All() {
+					list.Items = append(list.Items, *object)
+				}
+			}
+			return printJSON(cmd, list)
+		},
+	}
+	files.add(cmd)
+	format.add(cmd, "yaml")
+	cmd.Flags().StringVar(&dir, "out", "", "write DIR/NAMESPACE/CONFIGMAP/KEY instead of printing")
+	cmd.MarkFlagsMutuallyExclusive("out", "output")
+	addServerFlags(cmd.Flags(), &options.Server)
+	addIstioRootFlag(cmd.Flags(), &options.IstioRootNamespace)
+	return cmd
+}

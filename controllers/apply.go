@@ -1,0 +1,195 @@
+package controllers
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	coreapply "k8s.io/client-go/applyconfigurations/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/weir-dev/weir/api/v1alpha1"
+	"github.com/weir-dev/weir/internal/output"
+	"github.com/weir-dev/weir/internal/plan"
+	"github.com/weir-dev/weir/internal/render/envoy"
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+// notOwnedError says that somebody else's object has an output's name.
+type notOwnedError struct{ kind, name string }
+
+func (e notOwnedError) Error() string {
+	return fmt.Sprintf("%s %s exists without the label %s, so Weir leaves it alone; delete it, or change spec.target.name",
+		e.kind, e.name, output.Selector)
+}
+
+func owned(object client.Object) bool {
+	return object.GetLabels()[output.ManagedByLabel] == output.ManagedBy
+}
+
+// readConfigMap returns nil if there is none. The cache hides other people's
+// objects, so before anything is written a miss is put to the API server.
+func (r *reconciler) readConfigMap(ctx context.Context, target rules.Target, willWrite bool) (*corev1.ConfigMap, error) {
+	configMap, key := &corev1.ConfigMap{}, client.ObjectKey{Namespace: target.Namespace, Name: target.ObjectName()}
+	err := r.outputs.Get(ctx, key, configMap)
+	if apierrors.IsNotFound(err) && willWrite {
+		err = r.live.Get(ctx, key, configMap)
+	}
+	if apierrors.IsNotFound(err) {
+		return nil, nil //nolint:nilnil // see above
+	} else if err != nil {
+		return nil, fmt.Errorf("reading ConfigMap %s: %w", key.Name, err)
+	}
+	return configMap, nil
+}
+
+// apply writes whichever outputs differ from the plan.
+func (r *reconciler) apply(ctx context.Context, result *outcome, existing *corev1.ConfigMap, after state, served bool) error {
+	target := result.Set.Target
+	// A ConfigMap that the user deletes after its last manifest stays deleted.
+	abandoned := existing == nil && len(result.Verdicts) == 0
+	if !abandoned {
+		if err := r.applyConfigMap(ctx, result.Plan, existing, after); err != nil {
+			return err
+		}
+		r.remember(target, after)
+	}
+	if _, has := plan.WorkloadKind(target.DataPlane); has && served {
+		if err := r.applyObjects(ctx, result); err != nil {
+			return err
+		}
+	}
+	if abandoned {
+		r.forget(target)
+	}
+	result.written = true
+	return nil
+}
+
+func (r *reconciler) applyConfigMap(ctx context.Context, planned *plan.Plan, existing *corev1.ConfigMap, after state) error {
+	target := planned.Set.Target
+	wanted := coreapply.ConfigMap(target.ObjectName(), target.Namespace).
+		WithLabels(plan.Labels(target)).WithAnnotations(after.annotations()).WithData(planned.Files)
+	if after.token != "" {
+		wanted.Data[output.TokenKey] = after.token
+	}
+	if existing != nil {
+		if !owned(existing) {
+			return notOwnedError{"ConfigMap", existing.Name}
+		}
+		if includes(existing.Data, wanted.Data) && includes(existing.Labels, wanted.Labels) && includes(existing.Annotations, wanted.Annotations) {
+			return nil
+		}
+		// The plan was made from this version's last good rules, so it must not land on another.
+		wanted.WithResourceVersion(existing.ResourceVersion)
+	}
+	if err := r.client.Apply(ctx, wanted, client.ForceOwnership); err != nil {
+		return fmt.Errorf("applying ConfigMap %s: %w", target.ObjectName(), err)
+	}
+	r.metrics.wrote("ConfigMap")
+	return nil
+}
+
+func includes(have, want map[string]string) bool {
+	for key, value := range want {
+		if held, found := have[key]; !found || held != value {
+			return false
+		}
+	}
+	return true
+}
+
+// objectKind is the kind of a data plane's outputs beside the ConfigMap.
+func objectKind(dataPlane rules.DataPlane) schema.GroupVersionKind {
+	if dataPlane == rules.EnvoyGateway {
+		return schema.GroupVersionKind{Group: "gateway.envoyproxy.io", Version: "v1alpha1", Kind: "EnvoyPatchPolicy"}
+	}
+	return schema.GroupVersionKind{Group: "networking.istio.io", Version: "v1alpha3", Kind: "EnvoyFilter"}
+}
+
+// applyObjects makes the target's EnvoyFilter or EnvoyPatchPolicies those of the plan.
+func (r *reconciler) applyObjects(ctx context.Context, result *outcome) error {
+	target := result.Set.Target
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(objectKind(target.DataPlane))
+	if err := r.outputs.List(ctx, list, client.InNamespace(target.Namespace), client.MatchingLabels(plan.Labels(target))); err != nil {
+		return fmt.Errorf("listing %s: %w", list.GetKind(), err)
+	}
+	unwanted := map[string]*unstructured.Unstructured{}
+	for i := range list.Items {
+		unwanted[list.Items[i].GetName()] = &list.Items[i]
+	}
+	var all []*unstructured.Unstructured
+	for _, wanted := range result.Objects {
+		wanted.SetOwnerReferences(owners(result.Verdicts))
+		applied, err := r.applyObject(ctx, wanted, unwanted[wanted.GetName()])
+		if err != nil {
+			return fmt.Errorf("applying %s %s: %w", wanted.GetKind(), wanted.GetName(), err)
+		}
+		all = append(all, applied)
+		delete(unwanted, wanted.GetName())
+	}
+	if target.DataPlane == rules.EnvoyGateway && len(all) > 0 {
+		result.patchState, result.patchMessage = envoy.PatchStatus(all)
+	}
+	for _, object := range unwanted {
+		if err := r.client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("deleting %s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+		r.metrics.wrote(object.GetKind())
+	}
+	return nil
+}
+
+func (r *reconciler) applyObject(ctx context.Context, wanted, existing *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if existing == nil {
+		found := newObject(wanted.GroupVersionKind())
+		if err := r.live.Get(ctx, client.ObjectKeyFromObject(wanted), found); client.IgnoreNotFound(err) != nil {
+			return nil, err
+		} else if err == nil && !owned(found) {
+			return nil, notOwnedError{wanted.GetKind(), wanted.GetName()}
+		}
+	} else if bytes.Equal(specOf(existing), specOf(wanted)) && slices.Equal(existing.GetOwnerReferences(), wanted.GetOwnerReferences()) {
+		return existing, nil
+	}
+	applied := wanted.DeepCopy()
+	if err := r.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(applied), client.ForceOwnership); err != nil {
+		return nil, err
+	}
+	r.metrics.wrote(wanted.GetKind())
+	if bytes.Equal(specOf(applied), specOf(wanted)) {
+		return applied, nil
+	}
+	// Apply leaves fields that somebody else added, and one such as targetRefs can turn a filter off.
+	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/spec","value":%s}]`, specOf(wanted))
+	return applied, r.client.Patch(ctx, applied, client.RawPatch(types.JSONPatchType, patch))
+}
+
+// specOf gives JSON, in which a number is the same whichever Go type held it.
+func specOf(object *unstructured.Unstructured) []byte {
+	text, _ := json.Marshal(object.Object["spec"]) //nolint:errchkjson // it came from JSON
+	return text
+}
+
+// owners lets Kubernetes collect an object once its manifests are gone, even
+// when the operator has gone first. The ConfigMap has none: pods mount it.
+func owners(verdicts []plan.Verdict) []metav1.OwnerReference {
+	var references []metav1.OwnerReference
+	for _, verdict := range verdicts {
+		if verdict.InForce != nil {
+			references = append(references, metav1.OwnerReference{
+				APIVersion: v1alpha1.GroupVersion.String(), Kind: verdict.Manifest.KindName(),
+				Name: verdict.Manifest.GetName(), UID: verdict.Manifest.GetUID(),
+			})
+		}
+	}
+	return references
+}

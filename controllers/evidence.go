@@ -1,0 +1,97 @@
+package controllers
+
+import (
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/weir-dev/weir/api/v1alpha1"
+	"github.com/weir-dev/weir/internal/plan"
+	"github.com/weir-dev/weir/internal/report"
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+// evidence is what consumers' reports prove of one manifest's rules in force.
+type evidence struct {
+	enforced metav1.Condition
+	// failure, when set, also takes Ready away.
+	failure *plan.Refusal
+	// loaded is "2/3", or empty when nothing reports.
+	loaded string
+	// servers are those among the consumers.
+	servers []consumer
+}
+
+// weigh takes a manifest that has rules in force.
+func weigh(dataPlane rules.DataPlane, verdict *plan.Verdict, all []consumer) evidence {
+	since := verdict.Source().Since
+	called := slices.ContainsFunc(all, func(c consumer) bool { return c.role == report.Server && c.Called >= since })
+	policy := policyOf(verdict)
+	// The check API also decides an application's Local rules, but only a call shows that it is used.
+	needsServer := (policy == nil || policy.Scope == rules.Global) && dataPlane != rules.Bucket4j || dataPlane == rules.Weir && called
+	var e evidence
+	var agents []consumer
+	for _, c := range all {
+		if c.role == report.Server && needsServer {
+			e.servers = append(e.servers, c)
+		} else if c.role == report.Agent && dataPlane.IsNginx() {
+			agents = append(agents, c)
+		}
+	}
+	consumers := slices.Concat(agents, e.servers)
+	var behind []consumer
+	for _, c := range consumers {
+		if c.Loaded < since {
+			behind = append(behind, c)
+		}
+	}
+	if len(consumers) > 0 {
+		e.loaded = fmt.Sprintf("%d/%d", len(consumers)-len(behind), len(consumers))
+	}
+	e.failure = failureAmong(behind, since)
+	if policy == nil && slices.ContainsFunc(e.servers, func(c consumer) bool { return c.store == report.Memory }) {
+		e.failure = &plan.Refusal{Reason: v1alpha1.ReasonStoreMissing, Message: verdict.Manifest.KindName() +
+			" keeps its state in Valkey or Redis, and weir serve runs on the memory store; " +
+			"start it with --store valkey://HOST:PORT, or give the chart a store"}
+	}
+	enforced := func(status metav1.ConditionStatus, reason, message string) evidence {
+		e.enforced = metav1.Condition{Type: v1alpha1.ConditionEnforced, Status: status, Reason: reason, Message: message}
+		return e
+	}
+	switch {
+	case e.failure != nil:
+		return enforced(metav1.ConditionFalse, e.failure.Reason, e.failure.Message)
+	case policy != nil && policy.Mode == rules.DryRun:
+		return enforced(metav1.ConditionFalse, v1alpha1.ReasonDryRun, "the mode is DryRun, which counts and never refuses")
+	case needsServer && len(e.servers) == 0:
+		return enforced(metav1.ConditionUnknown, v1alpha1.ReasonNoReports, "no weir serve in the operator's namespace reports on this target")
+	case dataPlane.IsNginx() && len(agents) == 0:
+		return enforced(metav1.ConditionUnknown, v1alpha1.ReasonNoReports, "no agent reports on this target; run nginx under weir agent --configmap")
+	case len(consumers) == 0:
+		return enforced(metav1.ConditionUnknown, v1alpha1.ReasonNoReports, fmt.Sprintf("dataPlane %s does not report what it has loaded", dataPlane))
+	case len(behind) > 0:
+		return enforced(metav1.ConditionUnknown, v1alpha1.ReasonLoading, fmt.Sprintf("%s %s has not loaded this generation yet", behind[0].role, behind[0].name))
+	case needsServer && !called:
+		return enforced(metav1.ConditionUnknown, v1alpha1.ReasonNoCalls, "weir serve has loaded this generation, but has had no call for this target since")
+	}
+	return enforced(metav1.ConditionTrue, v1alpha1.ReasonLoaded, "every consumer that reports has loaded this generation")
+}
+
+// failureAmong passes over a failure of a revision from before this generation.
+func failureAmong(behind []consumer, since int64) *plan.Refusal {
+	for _, c := range behind {
+		if c.Error != "" && (c.Failed == 0 || c.Failed >= since) {
+			return &plan.Refusal{Reason: v1alpha1.ReasonLoadFailed, Message: fmt.Sprintf("%s %s: %s", c.role, c.name, c.Error)}
+		}
+	}
+	return nil
+}
+
+// policyOf returns the policy in force, or nil.
+func policyOf(verdict *plan.Verdict) *rules.Policy {
+	if verdict.InForce == nil || len(verdict.InForce.Policies) == 0 {
+		return nil
+	}
+	return &verdict.InForce.Policies[0]
+}

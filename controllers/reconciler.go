@@ -1,0 +1,175 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/weir-dev/weir/api/v1alpha1"
+	"github.com/weir-dev/weir/internal/plan"
+	"github.com/weir-dev/weir/internal/render/envoy"
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+const (
+	// pollInterval is for the two things that no watch announces: a CRD
+	// arriving, and somebody else's object going away.
+	pollInterval = 3 * time.Second
+	// staleDelay lets a cache catch up after a write found it behind.
+	staleDelay = 20 * time.Millisecond
+)
+
+type reconciler struct {
+	options Options
+	client  client.Client
+	// live reads past the caches.
+	live     client.Reader
+	inputs   cache.Cache
+	outputs  cache.Cache
+	optional *optionalWatches
+	reports  *reportBoard
+	events   events.EventRecorder
+	metrics  *targetMetrics
+
+	mu sync.Mutex
+	// written outlives a ConfigMap that somebody edits or deletes.
+	written map[rules.Target]state
+}
+
+// outcome is what a reconcile did to a target's outputs.
+type outcome struct {
+	*plan.Plan
+	// fault is why the outputs are not in effect as planned, or nil.
+	fault *plan.Refusal
+	// written says that the outputs are as planned, though fault may say that they were then refused.
+	written bool
+	// patchState is empty unless Envoy Gateway has patches to judge.
+	patchState   envoy.PatchState
+	patchMessage string
+	poll         bool
+}
+
+// Reconcile brings one target's outputs, and its manifests' status, up to date.
+func (r *reconciler) Reconcile(ctx context.Context, target rules.Target) (reconcile.Result, error) {
+	result, err := r.sync(ctx, target)
+	if result != nil && !apierrors.IsConflict(err) {
+		err = errors.Join(err, r.writeStatus(ctx, target, result))
+	}
+	switch {
+	case apierrors.IsConflict(err):
+		return reconcile.Result{RequeueAfter: staleDelay}, nil
+	case err == nil && result != nil && result.poll:
+		return reconcile.Result{RequeueAfter: pollInterval}, nil
+	}
+	return reconcile.Result{}, err
+}
+
+// sync returns no outcome where there is nothing to say in status.
+func (r *reconciler) sync(ctx context.Context, target rules.Target) (*outcome, error) {
+	manifests, err := r.manifestsOf(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	configMap, err := r.readConfigMap(ctx, target, len(manifests) > 0)
+	if err != nil {
+		return nil, err
+	}
+	before, known := r.recall(target, configMap)
+	if len(manifests) == 0 && configMap == nil && !known {
+		return nil, nil //nolint:nilnil // see above
+	}
+	input := plan.Input{Target: target, Manifests: manifests, Previous: before.set(), Server: r.options.Server, Workload: before.workload}
+	input.Revision = nextRevision(input.Previous)
+	input.Server.Token = cmp.Or(before.token, rand.Text())
+	served, err := r.findWorkload(ctx, &input)
+	if err != nil {
+		return nil, err
+	}
+	result := &outcome{poll: !served && len(manifests) > 0}
+	if result.Plan, err = plan.Make(input); err != nil {
+		return nil, err
+	}
+	after := stateOf(result.Plan, input.Workload, before.token)
+	err = r.apply(ctx, result, configMap, after, served)
+	if taken, isTaken := errors.AsType[notOwnedError](err); isTaken {
+		result.fault, result.poll = &plan.Refusal{Reason: v1alpha1.ReasonOutputNotOwned, Message: taken.Error()}, len(manifests) > 0
+		return result, nil
+	} else if err != nil {
+		result.fault = &plan.Refusal{Reason: v1alpha1.ReasonWriteFailed, Message: err.Error()}
+	}
+	return result, err
+}
+
+func (r *reconciler) manifestsOf(ctx context.Context, target rules.Target) ([]v1alpha1.Manifest, error) {
+	var manifests []v1alpha1.Manifest
+	for _, list := range []client.ObjectList{&v1alpha1.RateLimitPolicyList{}, &v1alpha1.WaitingRoomList{}, &v1alpha1.OutboundQuotaList{}} {
+		// Nothing writes to these: status is written from a copy.
+		if err := r.inputs.List(ctx, list, client.InNamespace(target.Namespace),
+			client.MatchingFields{targetIndex: target.ID()}, client.UnsafeDisableDeepCopy); err != nil {
+			return nil, fmt.Errorf("listing manifests: %w", err)
+		}
+		if err := meta.EachListItem(list, func(item runtime.Object) error {
+			manifest, _ := item.(v1alpha1.Manifest)
+			manifests = append(manifests, manifest)
+			return nil
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return manifests, nil
+}
+
+// nextRevision follows the clock, so that revisions keep growing even when a
+// ConfigMap is lost while no operator runs, and an old report proves nothing new.
+func nextRevision(previous *rules.Set) int64 {
+	if previous == nil {
+		return time.Now().UnixMilli()
+	}
+	return max(time.Now().UnixMilli(), previous.Revision+1)
+}
+
+// findWorkload completes the input of a target that names a Service or Gateway,
+// and reports whether the cluster has the data plane's APIs. The last known
+// workload stays when there is none now, so that limits outlast a Service's gap.
+func (r *reconciler) findWorkload(ctx context.Context, input *plan.Input) (served bool, err error) {
+	target := input.Target
+	workloadKind, has := plan.WorkloadKind(target.DataPlane)
+	if !has {
+		return true, nil
+	}
+	missing := objectKind(target.DataPlane)
+	if served, err = r.optional.ensure(ctx, r.outputs, missing, targetOfObject); served && err == nil {
+		missing = workloadKind
+		served, err = r.optional.ensure(ctx, r.inputs, workloadKind, targetsOfWorkload)
+	}
+	if err != nil {
+		return false, err
+	}
+	if !served {
+		input.Obstacle = &plan.Refusal{Reason: v1alpha1.ReasonCRDMissing, Message: fmt.Sprintf(
+			"dataPlane %s needs the kind %s (%s), which this cluster lacks; Weir will notice when it is installed",
+			target.DataPlane, missing.Kind, missing.GroupVersion())}
+		return false, nil
+	}
+	object := newObject(workloadKind)
+	if err := r.inputs.Get(ctx, client.ObjectKey{Namespace: target.Namespace, Name: target.Name}, object); apierrors.IsNotFound(err) {
+		object = nil
+	} else if err != nil {
+		return false, fmt.Errorf("reading %s %s: %w", workloadKind.Kind, target.Name, err)
+	}
+	workload, obstacle := plan.WorkloadOf(target, object, r.options.IstioRootNamespace)
+	input.Workload, input.Obstacle = cmp.Or(workload, input.Workload), obstacle
+	return true, nil
+}

@@ -1,0 +1,156 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/weir-dev/weir/api/v1alpha1"
+	"github.com/weir-dev/weir/internal/plan"
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+const (
+	parallelStatusWrites = 4
+	// An Event's note takes no more.
+	longestMessage = 1024
+)
+
+// passingReasons can clear without anyone editing the manifest, so GitOps tools should keep waiting.
+var passingReasons = []string{v1alpha1.ReasonTargetNotFound, v1alpha1.ReasonCRDMissing, v1alpha1.ReasonWriteFailed}
+
+// writeStatus is the only place that writes status, and writes only what differs.
+func (r *reconciler) writeStatus(ctx context.Context, target rules.Target, result *outcome) error {
+	consumers := r.reports.consumersOf(target)
+	manifests := make([]v1alpha1.Manifest, len(result.Verdicts))
+	var writes errgroup.Group
+	writes.SetLimit(parallelStatusWrites)
+	for i := range result.Verdicts {
+		before := result.Verdicts[i].Manifest
+		manifests[i] = withStatus(&result.Verdicts[i], result, consumers)
+		if !equality.Semantic.DeepEqual(before, manifests[i]) {
+			after, _ := manifests[i].DeepCopyObject().(v1alpha1.Manifest)
+			writes.Go(func() error { return r.updateStatus(ctx, before, after) })
+		}
+	}
+	r.metrics.observe(target, result.Bytes, manifests)
+	return writes.Wait()
+}
+
+func (r *reconciler) updateStatus(ctx context.Context, before, after v1alpha1.Manifest) error {
+	if err := r.client.Status().Update(ctx, after); err != nil {
+		return client.IgnoreNotFound(fmt.Errorf("writing the status of %s %s: %w", after.KindName(), after.GetName(), err))
+	}
+	was := meta.FindStatusCondition(before.CommonStatus().Conditions, v1alpha1.ConditionReady)
+	ready := meta.FindStatusCondition(after.CommonStatus().Conditions, v1alpha1.ConditionReady)
+	if was == nil || was.Reason != ready.Reason || was.ObservedGeneration != ready.ObservedGeneration {
+		kind := corev1.EventTypeWarning
+		if ready.Status == metav1.ConditionTrue {
+			kind = corev1.EventTypeNormal
+		}
+		r.events.Eventf(after, nil, kind, ready.Reason, "Reconcile", "%s", ready.Message)
+	}
+	return nil
+}
+
+// withStatus returns a copy of the manifest with the status that it should have.
+func withStatus(verdict *plan.Verdict, result *outcome, consumers []consumer) v1alpha1.Manifest {
+	manifest, _ := verdict.Manifest.DeepCopyObject().(v1alpha1.Manifest)
+	dataPlane := result.Set.Target.DataPlane
+	status := manifest.CommonStatus()
+	status.ObservedGeneration, status.DataPlane = manifest.GetGeneration(), v1alpha1.DataPlane(dataPlane)
+	var proof evidence
+	if verdict.InForce != nil {
+		proof = weigh(dataPlane, verdict, consumers)
+		proof.addPatchStatus(status, result.patchState, result.patchMessage)
+	}
+	status.Loaded = ""
+	// After a failed write, what was in force still is, and status keeps describing it.
+	if result.written {
+		status.Outputs = nil
+		if verdict.InForce != nil {
+			status.Outputs = result.names()
+		}
+		if verdict.Refusal == nil {
+			status.Loaded = proof.loaded
+		}
+		switch manifest := manifest.(type) {
+		case *v1alpha1.RateLimitPolicy:
+			describePolicy(&manifest.Status, dataPlane, policyOf(verdict))
+		case *v1alpha1.WaitingRoom:
+			describeRoom(manifest, verdict.InForce, proof.servers)
+		case *v1alpha1.OutboundQuota:
+			describeQuota(manifest, verdict.InForce, proof.servers)
+		}
+	}
+	setConditions(status, verdict, cmp.Or(result.fault, proof.failure), proof.enforced)
+	return manifest
+}
+
+func setConditions(status *v1alpha1.Status, verdict *plan.Verdict, fault *plan.Refusal, enforced metav1.Condition) {
+	set := func(conditionType string, value metav1.ConditionStatus, reason, message string) {
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+			Type: conditionType, Status: value, Reason: reason, ObservedGeneration: status.ObservedGeneration,
+			Message: strings.ToValidUTF8(message[:min(len(message), longestMessage)], ""),
+		})
+	}
+	if refusal := verdict.Refusal; refusal != nil {
+		fault = &plan.Refusal{Reason: refusal.Reason, Message: refusal.Message}
+		if source := verdict.Source(); source != nil {
+			fault.Message += fmt.Sprintf(" (the rules of generation %d stay in force)", source.Generation)
+		}
+		set(v1alpha1.ConditionAccepted, metav1.ConditionFalse, fault.Reason, fault.Message)
+	} else {
+		set(v1alpha1.ConditionAccepted, metav1.ConditionTrue, v1alpha1.ReasonAccepted, "the data plane can enforce this generation")
+	}
+	if fault == nil {
+		set(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonWritten, "wrote "+strings.Join(status.Outputs, " and "))
+		set(v1alpha1.ConditionEnforced, enforced.Status, enforced.Reason, enforced.Message)
+	} else {
+		set(v1alpha1.ConditionReady, metav1.ConditionFalse, fault.Reason, fault.Message)
+		set(v1alpha1.ConditionEnforced, metav1.ConditionFalse, fault.Reason, fault.Message)
+	}
+	if fault == nil || slices.Contains(passingReasons, fault.Reason) {
+		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionStalled)
+	} else {
+		set(v1alpha1.ConditionStalled, metav1.ConditionTrue, fault.Reason, fault.Message)
+	}
+}
+
+func (o *outcome) names() []string {
+	names := []string{"ConfigMap/" + o.Set.Target.ObjectName()}
+	for _, object := range o.Objects {
+		names = append(names, object.GetKind()+"/"+object.GetName())
+	}
+	return names
+}
+
+// describePolicy takes the policy in force, or nil.
+func describePolicy(status *v1alpha1.RateLimitPolicyStatus, dataPlane rules.DataPlane, policy *rules.Policy) {
+	status.Limit, status.Effective = "", nil
+	if policy == nil {
+		return
+	}
+	for i := range policy.Limits {
+		words := plan.Effective(dataPlane, policy, &policy.Limits[i])
+		if name := policy.Limits[i].Name; name != rules.DefaultLimitName {
+			words = name + ": " + words
+		}
+		status.Effective = append(status.Effective, words)
+	}
+	first := policy.Limits[0]
+	first.Key, first.Burst = nil, 0
+	status.Limit = first.Describe()
+	if more := len(policy.Limits) - 1; more > 0 {
+		status.Limit += fmt.Sprintf(" and %d more", more)
+	}
+}

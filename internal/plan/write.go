@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2/maybe"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+)
+
+// ConfigMap returns the target's ConfigMap.
+func (o *Outputs) ConfigMap() *unstructured.Unstructured {
+	configMap := &unstructured.Unstructured{}
+	configMap.SetAPIVersion("v1")
+	configMap.SetKind("ConfigMap")
+	configMap.SetNamespace(o.Set.Target.Namespace)
+	configMap.SetName(o.Set.Target.ObjectName())
+	configMap.SetLabels(Labels(o.Set.Target))
+	_ = unstructured.SetNestedStringMap(configMap.Object, o.Files, "data") // fails only below a field that is no map
+	return configMap
+}
+
+// All returns the ConfigMap and then the other objects.
+func (o *Outputs) All() []*unstructured.Unstructured {
+	return append([]*unstructured.Unstructured{o.ConfigMap()}, o.Objects...)
+}
+
+// WriteYAML prints the plans' objects as YAML documents.
+func WriteYAML(out io.Writer, plans []*Plan) error {
+	for _, plan := range plans {
+		for _, object := range plan.All() {
+			text, err := yaml.Marshal(object.Object)
+			if err != nil {
+				return err
+			}
+			if _, err := out.Write(append([]byte("---\n"), text...)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// WriteTree writes each ConfigMap's keys to dir/NAMESPACE/NAME/KEY, and the other
+// objects to dir/NAMESPACE/NAME.yaml. Files are swapped in whole, since a
+// server or a proxy may be watching them.
+func WriteTree(dir string, plans []*Plan) error {
+	const folderMode, fileMode = 0o755, 0o644 // as a mounted ConfigMap has: the reader is often another user
+	for _, plan := range plans {
+		folder := filepath.Join(dir, plan.Set.Target.Namespace, plan.Set.Target.ObjectName())
+		if err := os.MkdirAll(folder, folderMode); err != nil {
+			return err
+		}
+		for name, content := range plan.Files {
+			if err := maybe.WriteFile(filepath.Join(folder, name), []byte(content), fileMode); err != nil {
+				return err
+			}
+		}
+		for _, object := range plan.Objects {
+			text, err := yaml.Marshal(object.Object)
+			if err != nil {
+				return err
+			}
+			if err := maybe.WriteFile(filepath.Join(dir, object.GetNamespace(), object.GetName()+".yaml"), text, fileMode); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
