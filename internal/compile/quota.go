@@ -1,10 +1,37 @@
 package compile
 
 import (
+	"fmt"
+
 	"github.com/weir-dev/weir/api/v1alpha1"
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
-func quota(source rules.Source, _ *v1alpha1.OutboundQuotaSpec, _ rules.DataPlane) (rules.Quota, error) {
-	return rules.Quota{Source: source}.Normalized()
+func quota(source rules.Source, spec *v1alpha1.OutboundQuotaSpec, dataPlane rules.DataPlane) (rules.Quota, error) {
+	if dataPlane != rules.Weir {
+		return rules.Quota{}, fmt.Errorf("target.dataPlane: %s cannot count a job's own calls; leave it out", dataPlane)
+	}
+	out := rules.Quota{Source: source}
+	var err error
+	if out.MinInterval, err = period("minInterval", spec.MinInterval); err != nil {
+		return rules.Quota{}, err
+	}
+	for i, written := range spec.Limits {
+		limit := rules.QuotaLimit{
+			Name: string(written.Name), Units: written.Units, SafetyMargin: written.SafetyMargin,
+			Calendar: rules.Calendar(written.Window.Calendar), TimeZone: written.Window.TimeZone,
+		}
+		if limit.Period, err = period(fmt.Sprintf("limits[%d].window.period", i), written.Window.Period); err != nil {
+			return rules.Quota{}, err
+		}
+		out.Limits = append(out.Limits, limit)
+	}
+	if headers := spec.ProviderHeaders; headers != nil {
+		out.ProviderHeaders = &rules.ProviderHeaders{
+			Limit: string(headers.Limit), Preset: rules.HeaderPreset(headers.Preset),
+			Remaining: string(headers.Remaining), Reset: string(headers.Reset),
+			ResetFormat: rules.ResetFormat(headers.ResetFormat), Refills: headers.Refills,
+		}
+	}
+	return out.Normalized()
 }

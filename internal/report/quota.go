@@ -1,7 +1,10 @@
 package report
 
-// QuotaState is what a server sees of an outbound quota.
+import "github.com/weir-dev/weir/pkg/quota"
+
+// QuotaState is what a server sees of an outbound quota. Servers that share a
+// store see the same, a few seconds apart.
 type QuotaState struct {
-	Used      int64 `json:"used"`
-	Remaining int64 `json:"remaining"`
+	// Limits are those of the key that was in use most recently.
+	Limits []quota.LimitUsage `json:"limits"`
 }

@@ -88,7 +88,7 @@ func starterFor(set *rules.Set) (*starter, error) {
 }
 
 func checkBucket4j(p *rules.Policy) error {
-	if p.OnStoreFailure == rules.FailAllow {
+	if p.Scope == rules.Global && p.OnStoreFailure != rules.FailDeny {
 		return errors.New("onStoreFailure: Bucket4j fails a request when its cache fails; use Deny, or dataPlane Weir")
 	}
 	return checkPolicy(rules.Bucket4j, rules.TokenBucket, p)

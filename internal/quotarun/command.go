@@ -1,0 +1,80 @@
+package quotarun
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/weir-dev/weir/pkg/quota"
+)
+
+const (
+	itemMark    = "{}"
+	headersMark = "{headers}"
+	headersEnv  = "WEIR_HEADERS_FILE"
+)
+
+var (
+	shells      = []string{"sh", "ash", "bash", "dash", "ksh", "zsh"}
+	scriptFlag  = regexp.MustCompile(`^-[a-zA-Z]*c[a-zA-Z]*$`)
+	errInScript = errors.New(`{} inside a shell script would run each line as code; write sh -c '... "$1" ...' sh {}`)
+)
+
+// Command is a program and its arguments, with a place for the item.
+type Command []string
+
+// NewCommand checks that an item can only ever be data. Without a {}, the item
+// is the last argument.
+func NewCommand(words []string) (Command, error) {
+	if strings.Contains(words[0], itemMark) {
+		return nil, errors.New("{} stands for an argument, not for the program")
+	}
+	for i, word := range words {
+		if !slices.Contains(shells, filepath.Base(word)) {
+			continue
+		}
+		if flag := slices.IndexFunc(words[i:], scriptFlag.MatchString); flag >= 0 {
+			rest := words[i+flag+1:]
+			script := slices.IndexFunc(rest, func(word string) bool { return !strings.HasPrefix(word, "-") })
+			if script < 0 || strings.Contains(rest[script], itemMark) {
+				return nil, errInScript
+			}
+		}
+	}
+	if !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, itemMark) }) {
+		return append(slices.Clone(words), itemMark), nil
+	}
+	return words, nil
+}
+
+// run does one item and returns the headers that the program wrote to headersFile.
+func (c Command) run(item, headersFile string, stdout, stderr io.Writer) (quota.Response, error) {
+	if err := os.WriteFile(headersFile, nil, 0o600); err != nil {
+		return quota.Response{}, fmt.Errorf("%w: %w", quota.ErrUnsent, err)
+	}
+	// One pass, so that a mark inside an item stays text.
+	fill := strings.NewReplacer(itemMark, item, headersMark, headersFile)
+	process := exec.Command(c[0])
+	for _, word := range c[1:] {
+		process.Args = append(process.Args, fill.Replace(word))
+	}
+	process.Env = append(os.Environ(), headersEnv+"="+headersFile)
+	process.Stdout, process.Stderr = stdout, stderr
+	if err := process.Start(); err != nil {
+		return quota.Response{}, fmt.Errorf("%w: %w", quota.ErrUnsent, err)
+	}
+	failure := process.Wait()
+	// The item's fate does not depend on its headers: a file that cannot be read holds none.
+	var text []byte
+	if file, err := os.Open(headersFile); err == nil {
+		text, _ = io.ReadAll(io.LimitReader(file, maxHeaderBytes))
+		_ = file.Close()
+	}
+	return parseHeaders(string(text)), failure
+}
