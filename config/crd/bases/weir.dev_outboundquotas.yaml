@@ -17,6 +17,18 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .status.limit
+      name: Limit
+      type: string
+    - jsonPath: .status.used
+      name: Used
+      type: integer
+    - jsonPath: .status.remaining
+      name: Remaining
+      type: integer
+    - jsonPath: .status.nextReset
+      name: Next Reset
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
@@ -26,8 +38,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: OutboundQuota stops a job before a provider's allowance runs
-          out.
+        description: |-
+          OutboundQuota stops a job before a provider's allowance runs out. Callers
+          reserve each call with `weir serve`, which needs a Valkey store.
         properties:
           apiVersion:
             description: |-
@@ -47,12 +60,164 @@ spec:
           metadata:
             type: object
           spec:
-            description: OutboundQuotaSpec is what the user asks for.
+            description: |-
+              OutboundQuotaSpec is a provider's allowance. Editing it forgets nothing that
+              its windows still count.
             properties:
+              limits:
+                description: limits must all have room for a call. Each key that callers
+                  pass has its own allowance.
+                items:
+                  description: QuotaLimit is one allowance.
+                  properties:
+                    name:
+                      description: name appears in status and alerts. A lone limit
+                        may omit it, and is then called default.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
+                      type: string
+                    safetyMargin:
+                      description: safetyMargin is how many of the units are never
+                        spent. The default is 0.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    units:
+                      description: units is what the provider allows in one window.
+                        A call costs 1 unless its caller says more.
+                      format: int64
+                      maximum: 1000000000000
+                      minimum: 1
+                      type: integer
+                    window:
+                      description: window is a calendar with its time zone, or a period.
+                      properties:
+                        calendar:
+                          description: calendar resets the allowance at the start
+                            of each Hour, Day or Month in timeZone.
+                          enum:
+                          - Hour
+                          - Day
+                          - Month
+                          type: string
+                        period:
+                          description: period allows at most units in any span of
+                            this length, such as 2m or 1d.
+                          maxLength: 16
+                          minLength: 2
+                          pattern: ^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$
+                          type: string
+                        timeZone:
+                          description: timeZone is the provider's IANA zone. Daylight
+                            saving is followed.
+                          maxLength: 64
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an IANA zone such as America/Los_Angeles
+                              or UTC
+                            rule: self.matches('^[A-Z][-+_/A-Za-z0-9]*$') && self
+                              != 'Local' && timestamp('2000-01-01T00:00:00Z').getHours(self)
+                              >= 0
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set either calendar with timeZone, or period
+                        rule: has(self.calendar) != has(self.period)
+                      - fieldPath: .timeZone
+                        message: a calendar window needs the provider's zone, such
+                          as America/Los_Angeles or UTC
+                        reason: FieldValueRequired
+                        rule: '!has(self.calendar) || has(self.timeZone)'
+                      - fieldPath: .timeZone
+                        message: only a calendar window has a time zone
+                        rule: has(self.calendar) || !has(self.timeZone)
+                  required:
+                  - units
+                  - window
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .safetyMargin
+                    message: the margin must be less than units, or no call could
+                      be made
+                    rule: '!has(self.safetyMargin) || self.safetyMargin < self.units'
+                maxItems: 16
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
+              minInterval:
+                description: minInterval is the least time between two calls with
+                  one key, across all replicas.
+                maxLength: 16
+                minLength: 2
+                pattern: ^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$
+                type: string
+              providerHeaders:
+                description: |-
+                  providerHeaders says where responses carry the provider's own count, which
+                  then lowers what is left. Retry-After is honoured without it.
+                properties:
+                  limit:
+                    description: |-
+                      limit names the limit that the provider counts, whose safetyMargin then
+                      applies to that count too. With a lone limit it may be left out.
+                    maxLength: 63
+                    pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
+                    type: string
+                  preset:
+                    description: preset reads a known provider's headers. IETF reads
+                      every draft of the RateLimit header.
+                    enum:
+                    - GitHub
+                    - X
+                    - Discord
+                    - Shopify
+                    - OpenAI
+                    - Anthropic
+                    - IETF
+                    type: string
+                  refills:
+                    description: |-
+                      refills says that the provider's count rises continuously, and reset is when
+                      it is full again. By default it only falls until the reset.
+                    type: boolean
+                  remaining:
+                    description: remaining is the header that holds the units left.
+                    maxLength: 128
+                    pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+                    type: string
+                  reset:
+                    description: |-
+                      reset is the header that says when they come back. Without it, the count
+                      holds for the limit's window.
+                    maxLength: 128
+                    pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+                    type: string
+                  resetFormat:
+                    description: resetFormat is how reset is written. Duration is
+                      like 6m0s.
+                    enum:
+                    - EpochSeconds
+                    - EpochMilliseconds
+                    - DeltaSeconds
+                    - Duration
+                    - RFC3339
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set either preset or remaining
+                  rule: has(self.preset) != has(self.remaining)
+                - fieldPath: .preset
+                  message: a preset knows its own headers; remove reset, resetFormat
+                    and refills
+                  rule: '!has(self.preset) || !(has(self.reset) || has(self.resetFormat)
+                    || has(self.refills))'
+                - fieldPath: .resetFormat
+                  message: reset and resetFormat go together, since a format cannot
+                    be guessed safely
+                  rule: has(self.reset) == has(self.resetFormat)
               target:
                 description: |-
-                  Target is the group of proxies or applications, in the manifest's own
-                  namespace, that loads the ConfigMap weir-<data plane in lower case>-<name>.
+                  target names the group of jobs that may spend the quota: they pass
+                  NAMESPACE/weir-weir-NAME, with the token in that ConfigMap.
                 properties:
                   dataPlane:
                     description: |-
@@ -77,11 +242,33 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                 type: object
+            required:
+            - limits
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .target.dataPlane
+              message: the caller counts its own calls, so the data plane is Weir;
+                leave dataPlane out
+              rule: '!has(self.target) || !has(self.target.dataPlane) || self.target.dataPlane
+                == ''Weir'''
+            - fieldPath: .limits
+              message: with several limits, each needs a name
+              rule: size(self.limits) == 1 || self.limits.all(l, has(l.name))
+            - fieldPath: .limits
+              message: two limits have the same name
+              rule: self.limits.all(a, !has(a.name) || self.limits.exists_one(b, has(b.name)
+                && b.name == a.name))
+            - fieldPath: .providerHeaders.limit
+              message: name the one of spec.limits that the provider's headers count
+              rule: '!has(self.providerHeaders) || (has(self.providerHeaders.limit)
+                ? self.limits.exists(l, (has(l.name) ? l.name : ''default'') == self.providerHeaders.limit)
+                : size(self.limits) == 1)'
           status:
             default:
               observedGeneration: -1
-            description: OutboundQuotaStatus is what the operator reports.
+            description: |-
+              OutboundQuotaStatus is what the operator reports. Its figures are a few seconds
+              old, and are those of the key that was in use most recently.
             properties:
               conditions:
                 description: conditions are Accepted, Ready, Enforced and, while only
@@ -159,9 +346,49 @@ spec:
                 - Resilience4j
                 - Bucket4j
                 type: string
+              limit:
+                description: |-
+                  limit is the one that used, remaining and nextReset describe: a long limit
+                  that is spent, or else the one with the longest window.
+                type: string
+              limits:
+                description: limits has every limit in force.
+                items:
+                  description: QuotaLimitStatus is the state of one limit.
+                  properties:
+                    effective:
+                      description: effective is the limit in words.
+                      type: string
+                    name:
+                      description: name is the limit's name.
+                      type: string
+                    nextReset:
+                      description: nextReset is when units next come back.
+                      format: date-time
+                      type: string
+                    remaining:
+                      description: remaining is the units that may still be spent,
+                        without the safety margin.
+                      format: int64
+                      type: integer
+                    used:
+                      description: used is the units spent in this window, by the
+                        provider's count if that is higher.
+                      format: int64
+                      type: integer
+                  required:
+                  - effective
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               loaded:
                 description: loaded is how many of the reporting consumers have this
                   generation, such as 3/3.
+                type: string
+              nextReset:
+                description: nextReset is when units next come back.
+                format: date-time
                 type: string
               observedGeneration:
                 description: |-
@@ -176,6 +403,16 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              remaining:
+                description: remaining is the units that may still be spent, without
+                  the safety margin.
+                format: int64
+                type: integer
+              used:
+                description: used is the units spent in this window, by the provider's
+                  count if that is higher.
+                format: int64
+                type: integer
             type: object
         required:
         - spec
