@@ -220,17 +220,15 @@ else
       ends = limits[linked].to
     end
     local jitter = 2 * SECOND
-    if reported < 0 then
-      if not counted then trustedUntil = now + 60 * SECOND end -- or a silent provider would be called in single file
-    elseif overtaken and (reported > count or refills == 0 and ends < resetAt - jitter) then
+    if overtaken and (reported > count or reported >= 0 and refills == 0 and ends < resetAt - jitter) then
       isBlind = false -- the count includes it, or is of a later window
-    elseif ends > now and (not counted or reported <= count or refills == 1 or ends > resetAt + jitter) then
+    elseif reported >= 0 and ends > now and (not counted or reported <= count or refills == 1 or ends > resetAt + jitter) then
       isBlind = false
       count, countSerial, resetAt = reported, serial, ends
       balance = reported - max(blind - blindThen, 0)
       trustedUntil = min(now + 60 * SECOND, refills == 1 and balance > margin and NEVER or ends)
-    elseif counted then
-      trustedUntil = min(now + 60 * SECOND, resetAt)
+    elseif counted or reported < 0 then -- or a provider without a count would be called in single file
+      trustedUntil = min(now + 60 * SECOND, counted and resetAt or NEVER)
     end
     if held * units + cost > 0 then spend(now, held * units + cost, isBlind) end
     pausedUntil = max(pausedUntil, pause > 0 and now + pause or 0)
