@@ -62,6 +62,9 @@ func NewRate(algorithm rules.Algorithm, limit *rules.Limit) Rate {
 	return r
 }
 
+// IsBucket reports whether the algorithm is one of the two buckets.
+func (r *Rate) IsBucket() bool { return r.Algorithm <= LeakyBucket }
+
 // Verdict is one counter's answer to one cost.
 type Verdict struct {
 	// Remaining is what is left: after the cost if OK, and otherwise without it.
@@ -171,7 +174,7 @@ func (r *Rate) Convert(from *Rate, s State, log *Log, now int64) State {
 
 // Weight orders the counters of one limit by how much forgetting them gives away.
 func (r *Rate) Weight(s State) int64 {
-	if r.Algorithm == TokenBucket || r.Algorithm == LeakyBucket {
+	if r.IsBucket() {
 		return s.Until
 	}
 	return int64(s.N)

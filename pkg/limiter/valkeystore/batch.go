@@ -1,0 +1,149 @@
+package valkeystore
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/weir-dev/weir/pkg/limiter/internal/meter"
+)
+
+// keyPrefix holds the version of the stored format. The target follows as a hash tag.
+const keyPrefix = "weir:l1:{"
+
+// The wire between this file and take.lua.
+const (
+	statusPass    = 0
+	statusNoSpace = 2
+	flagLast      = 4
+	chargeSize    = 9
+	answerSize    = 21
+)
+
+// batch is the requests that go to the store in one script call.
+type batch struct {
+	began time.Time
+	done  sync.WaitGroup
+	// answers, err and ended are set before done.
+	answers string
+	err     error
+	ended   time.Time
+
+	// call belongs to the lane, which reuses it.
+	call *scriptCall
+}
+
+// scriptCall builds the keys and arguments of a batch.
+type scriptCall struct {
+	keyIndex   map[counterID]uint32
+	termsIndex map[termsID]uint32
+	// keyEnds says where in keyText each key ends.
+	keyEnds                 []int
+	keyText, terms, charges []byte
+	crowded                 []bool
+}
+
+type counterID struct {
+	target string
+	digest digest
+}
+
+type termsID struct {
+	counter *meter.Counter
+	cost    int64
+}
+
+var scriptCalls = sync.Pool{New: func() any {
+	return &scriptCall{keyIndex: map[counterID]uint32{}, termsIndex: map[termsID]uint32{}}
+}}
+
+func (c *scriptCall) size() int { return len(c.crowded) }
+
+func (c *scriptCall) add(charge *meter.Charge, name digest, cost int64, last bool) {
+	counter := charge.Counter
+	key, known := c.keyIndex[counterID{counter.Target, name}]
+	if !known {
+		c.keyText = append(append(append(c.keyText, keyPrefix...), counter.Target...), "}:"...)
+		c.keyText = base64.RawURLEncoding.AppendEncode(c.keyText, name[:])
+		c.keyEnds = append(c.keyEnds, len(c.keyText))
+		key = uint32(len(c.keyEnds))
+		c.keyIndex[counterID{counter.Target, name}] = key
+	}
+	terms, known := c.termsIndex[termsID{counter, cost}]
+	if !known {
+		c.terms = appendTerms(c.terms, counter, cost)
+		terms = uint32(len(c.termsIndex) + 1)
+		c.termsIndex[termsID{counter, cost}] = terms
+	}
+	flags := mayCreate
+	if last {
+		flags |= flagLast
+	}
+	c.charges = append(appendWord(appendWord(c.charges, int64(key)), int64(terms)), flags)
+	c.crowded = append(c.crowded, charge.Crowded)
+}
+
+// restrict lowers what each charge may do to what the pressure permits.
+func (c *scriptCall) restrict(p pressure) {
+	for i, crowded := range c.crowded {
+		flags := &c.charges[(i+1)*chargeSize-1]
+		*flags = *flags&flagLast | p.permits(crowded)
+	}
+}
+
+func appendWord(wire []byte, n int64) []byte {
+	return binary.LittleEndian.AppendUint32(wire, uint32(n))
+}
+
+func appendDouble(wire []byte, n int64) []byte {
+	return binary.LittleEndian.AppendUint64(wire, math.Float64bits(float64(n)))
+}
+
+func appendTerms(wire []byte, counter *meter.Counter, cost int64) []byte {
+	var step meter.Span
+	if counter.IsBucket() {
+		step = counter.Step(cost)
+	}
+	wire = append(wire, byte(counter.Algorithm))
+	for _, n := range [...]int64{int64(counter.Group), min(cost, counter.Capacity+1), counter.Count, counter.Capacity} {
+		wire = appendWord(wire, n)
+	}
+	wire = appendDouble(appendDouble(wire, counter.Period), counter.Grain)
+	for _, span := range [...]meter.Span{step, counter.Depth} {
+		wire = appendWord(appendDouble(wire, span.Micros), span.Less)
+	}
+	return wire
+}
+
+// finish returns the script's keys and arguments, and gives the call up for reuse.
+func (c *scriptCall) finish() (keys, args []string) {
+	text, start := string(c.keyText), 0
+	keys = make([]string, len(c.keyEnds))
+	for i, end := range c.keyEnds {
+		keys[i], start = text[start:end], end
+	}
+	args = []string{string(c.terms), string(c.charges)}
+	clear(c.keyIndex)
+	clear(c.termsIndex)
+	c.keyEnds, c.crowded = c.keyEnds[:0], c.crowded[:0]
+	c.keyText, c.terms, c.charges = c.keyText[:0], c.terms[:0], c.charges[:0]
+	scriptCalls.Put(c)
+	return keys, args
+}
+
+// readAnswer completes a charge. The script says whether it passed and what the
+// counter held, and package meter works out the rest.
+func readAnswer(charge *meter.Charge, answer string, cost int64) {
+	double := func(at int) int64 {
+		return int64(math.Float64frombits(binary.LittleEndian.Uint64([]byte(answer[at : at+8]))))
+	}
+	untilUnused, n := double(1), int64(binary.LittleEndian.Uint32([]byte(answer[9:13])))
+	if charge.Counter.IsBucket() {
+		charge.Verdict, _ = charge.Counter.Bucket(meter.Span{Micros: untilUnused, Less: n}, cost)
+	} else {
+		charge.Verdict = charge.Counter.Window(n, cost, double(13), untilUnused)
+	}
+	charge.Verdict.OK, charge.NoSpace = answer[0] == statusPass, answer[0] == statusNoSpace
+}

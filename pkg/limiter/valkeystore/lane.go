@@ -1,0 +1,237 @@
+package valkeystore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/valkey-io/valkey-go"
+
+	"github.com/weir-dev/weir/pkg/limiter/internal/meter"
+	"github.com/weir-dev/weir/pkg/valkeyconn"
+)
+
+const (
+	// A batch takes no more requests once it has this many charges, so that one
+	// script holds the store for about a millisecond at most.
+	fullBatch = 512
+	// While the store is down, the lane tries it this often,
+	probeInterval = 100 * time.Millisecond
+	// and lets a try take at least this long, since it may have to connect.
+	probeTimeout = 2 * time.Second
+)
+
+// lane commits in groups: one batch is in flight, and whatever has queued
+// meanwhile is the next. A lone caller therefore waits for nobody. After a
+// failure every call fails at once, until a probe gets through.
+type lane struct {
+	store *Store
+	// target is empty in the lane that all targets share.
+	target string
+	// probeKey leads to the node that holds the lane's counters.
+	probeKey string
+	start    sync.Once
+	wake     chan struct{}
+	// gauge belongs to the lane's goroutine.
+	gauge gauge
+
+	mu sync.Mutex
+	// queue[0] is in flight once its call is nil.
+	queue    []*batch
+	down     error
+	refusals refusals
+}
+
+func newLane(store *Store, target string) *lane {
+	return &lane{store: store, target: target, probeKey: keyPrefix + target + "}:probe", wake: make(chan struct{}, 1)}
+}
+
+func (l *lane) failure() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if errors.Is(l.down, errRegroup) {
+		return nil
+	}
+	return l.down
+}
+
+func (l *lane) take(charges []meter.Charge, digests []digest, cost int64) error {
+	l.start.Do(func() { go l.run() })
+	l.mu.Lock()
+	if err := l.down; err != nil {
+		l.mu.Unlock()
+		return err
+	}
+	recalled, trusted := l.refusals.recall(charges, digests, cost)
+	if trusted {
+		l.mu.Unlock()
+		return nil
+	}
+	b, offset := l.enqueue(charges, digests, cost)
+	l.mu.Unlock()
+
+	b.done.Wait()
+	if b.err != nil {
+		return b.err
+	}
+	refused := false
+	for i := range charges {
+		readAnswer(&charges[i], b.answers[(offset+i)*answerSize:], cost)
+		refused = refused || refuses(&charges[i])
+	}
+	if refused || recalled {
+		l.mu.Lock()
+		l.refusals.learn(charges, digests, cost, b)
+		l.mu.Unlock()
+	}
+	return nil
+}
+
+// enqueue returns the request's batch, and the place of its first charge there.
+func (l *lane) enqueue(charges []meter.Charge, digests []digest, cost int64) (b *batch, offset int) {
+	if len(l.queue) == 0 {
+		select {
+		case l.wake <- struct{}{}:
+		default:
+		}
+	} else {
+		b = l.queue[len(l.queue)-1]
+	}
+	if b == nil || b.call == nil || b.call.size() >= fullBatch {
+		b = &batch{began: time.Now(), call: scriptCalls.Get().(*scriptCall)}
+		b.done.Add(1)
+		l.queue = append(l.queue, b)
+	}
+	offset = b.call.size()
+	for i := range charges {
+		b.call.add(&charges[i], digests[i], cost, i == len(charges)-1)
+	}
+	return b, offset
+}
+
+func (l *lane) run() {
+	for {
+		select {
+		case <-l.wake:
+		case <-l.store.life.Done():
+			l.fail(nil, valkeyconn.ErrClosed)
+			return
+		}
+		for l.flush() {
+		}
+		if !l.recover() {
+			return
+		}
+	}
+}
+
+// flush sends the oldest batch, and reports whether there was one.
+func (l *lane) flush() bool {
+	// Callers that the last batch woke are about to ask again. Letting them run
+	// first makes fewer, larger batches, and costs nothing when there are none.
+	runtime.Gosched()
+	l.mu.Lock()
+	if len(l.queue) == 0 {
+		l.mu.Unlock()
+		return false
+	}
+	b := l.queue[0]
+	call := b.call
+	b.call = nil
+	l.mu.Unlock()
+
+	// The timeout runs from the batch's first request. The client can overrun a
+	// deadline while it connects, so the waiters are released without it.
+	ctx, cancel := context.WithDeadline(l.store.life, b.began.Add(l.store.timeout))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { l.fail(b, fmt.Errorf("no answer within %s: %w", l.store.timeout, ctx.Err())) })()
+	answers, err := l.send(ctx, call)
+	if err != nil {
+		l.fail(b, err)
+		return true
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.queue) > 0 && l.queue[0] == b {
+		l.queue = append(l.queue[:0], l.queue[1:]...)
+		b.answers, b.ended = answers, time.Now()
+		l.refusals.heard(b.ended)
+		b.done.Done()
+	}
+	return true
+}
+
+func (l *lane) client(ctx context.Context) (valkey.Client, error) {
+	client, err := l.store.conn.Client(ctx)
+	if err == nil && l.target == "" && client.Mode() == valkey.ClientModeCluster {
+		l.store.cluster.Store(true)
+		return nil, errRegroup
+	}
+	return client, err
+}
+
+func (l *lane) send(ctx context.Context, call *scriptCall) (string, error) {
+	client, err := l.client(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := l.watchMemory(ctx, client, call); err != nil {
+		return "", err
+	}
+	size := call.size()
+	keys, args := call.finish()
+	answers, err := l.store.take.Exec(ctx, client, keys, args).ToString()
+	if err == nil && len(answers) != size*answerSize {
+		err = fmt.Errorf("the store's answer has %d bytes, not %d", len(answers), size*answerSize)
+	}
+	return answers, err
+}
+
+// fail ends every queued batch, unless cause is a batch that has already ended.
+func (l *lane) fail(cause *batch, err error) {
+	l.mu.Lock()
+	if cause != nil && (len(l.queue) == 0 || l.queue[0] != cause) {
+		l.mu.Unlock()
+		return
+	}
+	for _, b := range l.queue {
+		b.err = err
+		b.done.Done()
+	}
+	l.queue, l.down, l.refusals = nil, err, refusals{}
+	l.mu.Unlock()
+	if !errors.Is(err, errRegroup) && l.store.life.Err() == nil {
+		l.store.log.Error("the rate-limit store failed; onStoreFailure applies until it is back", "error", err)
+	}
+}
+
+// The probe writes, because a replica or a full store answers a PING too.
+var probe = valkey.NewLuaScript(`return redis.call('SET', KEYS[1], '', 'PX', '1000')`)
+
+// recover waits until the store works, and reports false if the lane has no more use.
+func (l *lane) recover() bool {
+	for l.failure() != nil {
+		ctx, cancel := context.WithTimeout(l.store.life, max(l.store.timeout, probeTimeout))
+		client, err := l.client(ctx)
+		if err == nil {
+			err = probe.Exec(ctx, client, []string{l.probeKey}, nil).Error()
+		}
+		cancel()
+		l.mu.Lock()
+		l.down = err
+		l.mu.Unlock()
+		if err == nil || errors.Is(err, errRegroup) {
+			l.store.log.Info("the rate-limit store is back")
+			break
+		}
+		select {
+		case <-l.store.life.Done():
+			return false
+		case <-time.After(probeInterval):
+		}
+	}
+	return true
+}

@@ -1,0 +1,113 @@
+// Package valkeystore keeps the counters of Global policies in Valkey, or in
+// Redis 6.2 or later.
+//
+//	conn, err := valkeyconn.Open("valkey://valkey:6379")
+//	limits, err := limiter.Open(path, limiter.WithStore(valkeystore.New(conn)))
+package valkeystore
+
+import (
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/valkey-io/valkey-go"
+
+	"github.com/weir-dev/weir/pkg/limiter/internal/meter"
+	"github.com/weir-dev/weir/pkg/valkeyconn"
+)
+
+// DefaultTimeout is how long a decision waits for the store before onStoreFailure applies.
+const DefaultTimeout = 250 * time.Millisecond
+
+//go:embed take.lua
+var takeSource string
+
+// errRegroup sends a batch's requests round again, because the store turned out
+// to be a Cluster, where a script reaches only one target's keys.
+var errRegroup = errors.New("the store is a Cluster")
+
+// Option configures a Store.
+type Option func(*Store)
+
+// WithTimeout replaces DefaultTimeout.
+func WithTimeout(timeout time.Duration) Option { return func(s *Store) { s.timeout = timeout } }
+
+// WithLogger says where outages and a full store are reported. The default is slog.Default.
+func WithLogger(log *slog.Logger) Option { return func(s *Store) { s.log = log } }
+
+// Store is a limiter.Store. Limiters that share one also share its round trips.
+// It is safe for concurrent use.
+type Store struct {
+	conn    *valkeyconn.Conn
+	take    *valkey.Lua
+	timeout time.Duration
+	log     *slog.Logger
+
+	life    context.Context
+	end     context.CancelFunc
+	cluster atomic.Bool
+	// shared carries every target, unless the store is a Cluster.
+	shared *lane
+	// byTarget maps a target to its *lane in a Cluster, so that a node that is
+	// down holds up only its own targets.
+	byTarget sync.Map
+}
+
+// New returns a Store that uses conn until Close. The store need not be up yet.
+func New(conn *valkeyconn.Conn, options ...Option) *Store {
+	s := &Store{conn: conn, take: valkey.NewLuaScript(takeSource), timeout: DefaultTimeout, log: slog.Default()}
+	for _, option := range options {
+		option(s)
+	}
+	s.life, s.end = context.WithCancel(context.Background())
+	s.shared = newLane(s, "")
+	return s
+}
+
+// Close ends the store's goroutines, and leaves the connection open.
+func (s *Store) Close() { s.end() }
+
+// Err returns why decisions are not reaching the store, or nil. An outage goes
+// unnoticed until there is something to decide.
+func (s *Store) Err() error {
+	err := s.shared.failure()
+	s.byTarget.Range(func(_, own any) bool {
+		err = own.(*lane).failure()
+		return err == nil
+	})
+	return err
+}
+
+// digest names a counter without showing the key's values, which are often secrets.
+type digest [16]byte
+
+func digestOf(charge *meter.Charge) digest {
+	var buffer [256]byte
+	sum := sha256.Sum256(append(append(buffer[:0], charge.Counter.Identity...), charge.Key...))
+	return digest(sum[:])
+}
+
+// Take implements limiter.Store.
+func (s *Store) Take(charges []meter.Charge, cost int64) error {
+	var buffer [8]digest
+	digests := buffer[:0]
+	for i := range charges {
+		digests = append(digests, digestOf(&charges[i]))
+	}
+	if !s.cluster.Load() {
+		if err := s.shared.take(charges, digests, cost); !errors.Is(err, errRegroup) {
+			return err
+		}
+	}
+	target := charges[0].Counter.Target
+	own, known := s.byTarget.Load(target)
+	if !known {
+		own, _ = s.byTarget.LoadOrStore(target, newLane(s, target))
+	}
+	return own.(*lane).take(charges, digests, cost)
+}
