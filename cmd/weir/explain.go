@@ -1,0 +1,100 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-dev/weir/internal/explain"
+	"github.com/weir-dev/weir/internal/plan"
+	"github.com/weir-dev/weir/internal/terminal"
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+func init() { subcommands = append(subcommands, newExplainCommand) }
+
+type explainOptions struct {
+	files         fileFlags
+	format        outputFormat
+	curl          explain.Curl
+	kubeconfig    string
+	allNamespaces bool
+}
+
+func newExplainCommand() *cobra.Command {
+	var o explainOptions
+	cmd := &cobra.Command{
+		Use:   "explain [-f FILE] [METHOD] URL",
+		Short: "Show which limits apply to a request, and why the others do not",
+		Long: `Explain takes a request as curl does, and sends nothing. It shows each limit that
+would count the request with its key, and for the others the condition that
+failed. Without -f it reads the rules in force from the cluster.`,
+		Example: `  weir explain -f policy.yaml -X POST -H 'x-account: ann' --client-ip 192.0.2.7 https://shop.example/api/orders
+  weir explain -n shop --attribute app.tier=free /export`,
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if o.curl.URL = args[len(args)-1]; len(args) == 2 {
+				if o.curl.Method != "" {
+					return usageError{errors.New("give the method once, and one URL")}
+				}
+				o.curl.Method = args[0]
+			}
+			return o.run(cmd)
+		},
+	}
+	o.files.add(cmd)
+	o.format.add(cmd, "text")
+	flags := cmd.Flags()
+	flags.Lookup("namespace").Usage = "the namespace to read in the cluster; with -f, that of manifests that name none"
+	flags.StringVarP(&o.curl.Method, "request", "X", "", "the `METHOD` (default GET)")
+	flags.StringArrayVarP(&o.curl.Headers, "header", "H", nil, "a header, as `'NAME: VALUE'`; may repeat")
+	flags.StringArrayVarP(&o.curl.Cookies, "cookie", "b", nil, "a cookie, as `NAME=VALUE`; may repeat")
+	flags.StringVar(&o.curl.Client, "client-ip", "", "the client's `ADDRESS`")
+	flags.StringArrayVar(&o.curl.Attributes, "attribute", nil, "any attribute, such as claim.sub=ann or app.tier=free; may repeat")
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", kubeconfigUsage)
+	flags.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "read every namespace of the cluster")
+	cmd.MarkFlagsMutuallyExclusive("filename", "kubeconfig")
+	cmd.MarkFlagsMutuallyExclusive("filename", "all-namespaces")
+	return cmd
+}
+
+func (o *explainOptions) run(cmd *cobra.Command) error {
+	request, err := o.curl.Request()
+	if err != nil {
+		return usageError{err}
+	}
+	verdicts, err := o.explain(cmd, request)
+	if err != nil {
+		return err
+	}
+	if o.format.json {
+		return printJSON(cmd, map[string][]explain.Verdict{"rules": verdicts})
+	}
+	_, err = fmt.Fprint(cmd.OutOrStdout(), explain.Text(verdicts, terminal.StyleOf(cmd.OutOrStdout())))
+	return err
+}
+
+func (o *explainOptions) explain(cmd *cobra.Command, request rules.Request) ([]explain.Verdict, error) {
+	if len(o.files.paths) > 0 {
+		plans, err := o.files.plan(cmd, plan.OfflineOptions{})
+		sets := make([]*rules.Set, len(plans))
+		for i, target := range plans {
+			sets[i] = target.Set
+		}
+		return explain.Explain(sets, request), err
+	}
+	config, namespace, err := loadCluster(o.kubeconfig)
+	if err != nil {
+		return nil, fmt.Errorf("%w; or name the manifests with -f", err)
+	}
+	if namespace = cmp.Or(o.files.loader.Namespace, namespace); o.allNamespaces {
+		namespace = ""
+	}
+	// Discovery takes no context.
+	config.Timeout = 30 * time.Second
+	return explain.InCluster(cmd.Context(), config, namespace, request)
+}
