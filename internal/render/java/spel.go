@@ -26,12 +26,16 @@ const (
 	isAddress = "#root.getRemoteAddr() matches '((25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])([.](?!$)|$)){4}|[0-9a-fA-F]*:.*:.*'"
 )
 
-// quote returns a SpEL string. Spring expands ${...} in a property before SpEL
-// reads it, so those two characters never stay side by side.
+// quote returns a SpEL string. Two pairs of characters never stay side by side:
+// Spring expands ${...} before SpEL reads it, and older parsers take "" for ".
 func quote(text string) string {
 	literal := "'" + strings.ReplaceAll(text, "'", "''") + "'"
-	if strings.Contains(text, "${") {
-		return "(" + strings.ReplaceAll(literal, "${", "$' + '{") + ")"
+	parted := strings.ReplaceAll(literal, "${", "$' + '{")
+	for strings.Contains(parted, `""`) {
+		parted = strings.ReplaceAll(parted, `""`, `"' + '"`)
+	}
+	if parted != literal {
+		return "(" + parted + ")"
 	}
 	return literal
 }
