@@ -1,0 +1,34 @@
+groups:
+  - name: weir
+    rules:
+      - alert: WeirManifestNotReady
+        expr: sum by (target, kind, reason) (weir_manifests{ready="False"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A {{ $labels.kind }} on {{ $labels.target }} is not in force as written ({{ $labels.reason }}).
+          description: Its Ready condition says why; `kubectl get weir -A` finds it.
+      - alert: WeirOperatorNotLeading
+        expr: absent(leader_election_master_status{name="weir-operator"} == 1)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: No Weir operator is acting. Limits stay in force, but edits do not reach them.
+      - alert: WeirStoreDown
+        expr: min(weir_store_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A Weir server cannot reach its store, so Global limits follow their onStoreFailure.
+      - alert: WeirCallsRejected
+        expr: sum by (reason) (rate(weir_rejected_calls_total[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Weir's server answers calls with an error ({{ $labels.reason }}), and a proxy lets such requests pass.
+      - alert: WeirTargetNearlyFull
+        expr: max by (target) (weir_target_bytes) > 0.8 * 1048576
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: The rules of {{ $labels.target }} near 1 MiB, past which further policies are refused.

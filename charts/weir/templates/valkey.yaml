@@ -1,0 +1,83 @@
+{{- if include "weir.bundlesValkey" . -}}
+{{- $self := list . "valkey" -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "weir.metadata" $self | nindent 2 }}
+data:
+  valkey.conf: |
+    {{- .Files.Get "files/valkey.conf" | trim | nindent 4 }}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  {{- include "weir.metadata" $self | nindent 2 }}
+spec:
+  replicas: 1
+  serviceName: {{ include "weir.componentName" $self }}
+  selector:
+    matchLabels:
+      {{- include "weir.selector" $self | nindent 6 }}
+  template:
+    {{- include "weir.pod" $self | nindent 4 }}
+      automountServiceAccountToken: false
+      containers:
+        - {{ include "weir.container" $self | indent 10 | trim }}
+          command: [valkey-server]
+          args:
+            - /etc/valkey/valkey.conf
+            - --dir
+            - /data
+            - --port
+            - "6379"
+            - --bind
+            - "* -::*"
+            - --requirepass
+            - $(VALKEYCLI_AUTH)
+            - --maxmemory
+            - {{ quote .Values.valkey.maxMemory }}
+            {{- range .Values.valkey.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            # The operator creates this Secret, so rendering the chart twice gives the same text.
+            - name: VALKEYCLI_AUTH
+              {{- include "weir.valkeyPassword" . | nindent 14 }}
+          ports:
+            - {name: valkey, containerPort: 6379}
+          livenessProbe:
+            tcpSocket: {port: valkey}
+            timeoutSeconds: 5
+          readinessProbe:
+            exec:
+              command: [valkey-cli, -e, -p, "6379", ping]
+            periodSeconds: 2
+            timeoutSeconds: 2
+          volumeMounts:
+            - {name: data, mountPath: /data}
+            - {name: config, mountPath: /etc/valkey, readOnly: true}
+      volumes:
+        - name: config
+          configMap: {name: {{ include "weir.componentName" $self }}}
+  volumeClaimTemplates:
+    - apiVersion: v1
+      kind: PersistentVolumeClaim
+      metadata: {name: data}
+      spec:
+        accessModes: [ReadWriteOnce]
+        {{- with .Values.valkey.persistence.storageClass }}
+        storageClassName: {{ quote . }}
+        {{- end }}
+        resources:
+          requests: {storage: {{ .Values.valkey.persistence.size }}}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "weir.metadata" $self | nindent 2 }}
+spec:
+  selector:
+    {{- include "weir.selector" $self | nindent 4 }}
+  ports:
+    - {name: valkey, port: 6379, targetPort: valkey, appProtocol: tcp}
+{{- end }}
