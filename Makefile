@@ -1,4 +1,11 @@
 VERSION ?= $(shell sed -n 's/^appVersion: *//p' charts/weir/Chart.yaml)
+IMAGE ?= weir
+ARCH ?= $(shell go env GOARCH)
+CONTAINER_TOOL ?= docker
+DIST ?= dist
+PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
+# Static, and free of the paths of the machine that built it.
+RELEASE_BUILD ?= CGO_ENABLED=0 go build -trimpath
 FUZZTIME ?= 15s
 
 # test/bench and test/oracles are modules of their own, so that their heavy dependencies are not Weir's.
@@ -12,7 +19,7 @@ TEST_TOOLS := $(DEMO_TOOLS) helm valkey-server valkey-cli chromium
 export PATH := $(CURDIR)/bin:$(PATH)
 
 .DEFAULT_GOAL := help
-.PHONY: help tools build test test-race test-oracles lint generate demo demo-room bench fuzz
+.PHONY: help tools build test test-race test-oracles lint generate demo demo-room bench fuzz image dist FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -43,6 +50,7 @@ lint: ## Run go vet and golangci-lint on every module, and helm lint on the char
 generate: ## Regenerate the deep copies, the CRDs, the docs table and the kustomize bases
 	@hack/tools controller-gen helm
 	go generate ./...
+	hack/manifests
 
 demo: build ## Watch nginx refuse requests because of a policy applied with kubectl
 	@hack/tools $(DEMO_TOOLS)
@@ -58,3 +66,16 @@ bench: build ## Run every benchmark beside its peers and print the ratios
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	hack/fuzz $(FUZZTIME)
+
+image: $(DIST)/linux_$(ARCH)/weir ## Build the image IMAGE:VERSION with CONTAINER_TOOL: docker, podman or buildah
+	$(CONTAINER_TOOL) build --platform linux/$(ARCH) --file Dockerfile --tag $(IMAGE):$(VERSION) $(DIST)
+
+dist: $(PLATFORMS:%=$(DIST)/%/weir) ## Build the binaries, the packaged chart and install.yaml for IMAGE into DIST
+	@hack/tools helm
+	helm package charts/weir --version $(VERSION) --app-version $(VERSION) --destination $(DIST)
+	cp config/default/namespace.yaml $(DIST)/install.yaml
+	helm template weir $(DIST)/weir-$(VERSION).tgz --namespace weir-system --set image.repository=$(IMAGE) >>$(DIST)/install.yaml
+
+# Go knows better than make whether a binary is current.
+$(DIST)/%/weir: FORCE
+	GOOS=$(firstword $(subst _, ,$*)) GOARCH=$(lastword $(subst _, ,$*)) $(RELEASE_BUILD) -ldflags='-s -w -X main.version=$(VERSION)' -o $@ ./cmd/weir
