@@ -1,0 +1,116 @@
+package room
+
+import (
+	"maps"
+	"math"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/weir-dev/weir/pkg/room/queue"
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+const (
+	// mostOutageKeys and mostOutageTickets bound an outage's memory.
+	mostOutageKeys    = 10_000
+	mostOutageTickets = 100_000
+	outageRetry       = time.Second
+)
+
+// outage is how one server admits its share while the store is unreachable.
+type outage struct {
+	buckets map[queue.ID]*rate.Limiter
+	swept   time.Time
+	spent   map[queue.Place]bool
+}
+
+func newOutage() *outage {
+	return &outage{buckets: map[queue.ID]*rate.Limiter{}, spent: map[queue.Place]bool{}}
+}
+
+func (o *outage) used(id queue.ID, now time.Time) float64 {
+	if bucket := o.buckets[id]; bucket != nil {
+		return float64(bucket.Burst()) - bucket.TokensAt(now)
+	}
+	return 0
+}
+
+// bucket returns this server's share of a queue's bucket, as empty as the whole
+// was when last seen. It returns nil if too many keys are in use.
+func (b *board) bucket(admit rules.Admission, id queue.ID, now time.Time) *rate.Limiter {
+	o := b.outage
+	share, burst := rate.Limit(admit.PerSecond()/float64(b.servers)), int(max(admit.Visitors/b.servers, 1))
+	if bucket := o.buckets[id]; bucket != nil {
+		bucket.SetLimitAt(now, share)
+		bucket.SetBurstAt(now, burst)
+		return bucket
+	}
+	if len(o.buckets) >= mostOutageKeys && now.Sub(o.swept) > time.Second {
+		o.swept = now
+		maps.DeleteFunc(o.buckets, func(id queue.ID, _ *rate.Limiter) bool { return o.used(id, now) == 0 && b.lines[id] == nil })
+	}
+	if len(o.buckets) >= mostOutageKeys && id != queue.Whole {
+		return nil
+	}
+	bucket := rate.NewLimiter(share, burst)
+	if l := b.lines[id]; l != nil {
+		bucket.ReserveN(l.seen, min(int(math.Ceil(l.Used/float64(b.servers))), burst))
+	}
+	o.buckets[id] = bucket
+	return bucket
+}
+
+// trickle stands in for the store. It gives out no places, since two servers
+// could not agree on a number: newcomers are refused until the line has drained.
+func (b *board) trickle(current *settings, attempt queue.Attempt, now time.Time) queue.Result {
+	admitted := queue.Result{Outcome: queue.Admitted, Stamp: attempt.Stamp}
+	refused := queue.Result{Outcome: queue.Refused, RetryAfter: outageRetry}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case current.rule.OnStoreFailure == rules.FailAllow:
+		return admitted
+	case current.rule.OnStoreFailure == rules.FailDeny, b.outage == nil:
+		return refused
+	case b.outage.spent[attempt.Place]:
+		return queue.Result{Outcome: queue.Void}
+	}
+	var ids []queue.ID
+	if attempt.Key.ID != queue.Whole {
+		ids = append(ids, attempt.Key.ID)
+	}
+	if !attempt.Inside {
+		ids = append(ids, queue.Whole)
+	}
+	var buckets []*rate.Limiter
+	for _, id := range ids {
+		bucket := b.bucket(current.queues.Admission(id), id, now)
+		if bucket == nil || bucket.TokensAt(now) < 1 || !hasTurn(attempt.Place, b.at(current.rule, id, now)) {
+			return refused
+		}
+		buckets = append(buckets, bucket)
+	}
+	for _, bucket := range buckets {
+		bucket.ReserveN(now, 1)
+	}
+	if attempt.Place != (queue.Place{}) {
+		if len(b.outage.spent) >= mostOutageTickets {
+			clear(b.outage.spent)
+		}
+		b.outage.spent[attempt.Place] = true
+	}
+	return admitted
+}
+
+// hasTurn reports whether the holder of a place would overtake nobody in a queue.
+func hasTurn(place queue.Place, state queue.State) bool {
+	switch {
+	case place == queue.Place{}:
+	case place.Queue == queue.Whole && state.ID != queue.Whole:
+		return true // they have been through the key's queue
+	case place.Queue == state.ID && place.Epoch == state.Epoch && state.Floor < place.Number && place.Number <= state.Boundary:
+		return true
+	}
+	return state.Boundary == state.Tail
+}

@@ -1,0 +1,97 @@
+package room
+
+import (
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/weir-dev/weir/pkg/room/queue"
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+// State says what a visitor should do next.
+type State string
+
+// The states.
+const (
+	// Waiting: ask again after RetryAfterMs.
+	Waiting State = "waiting"
+	// Turn: the ticket has been called. POST to EnterURL, or repeat the request.
+	Turn State = "turn"
+	// Admitted: repeat the request with the pass.
+	Admitted State = "admitted"
+	// Paused: the store is unreachable, and no ticket can be issued. Repeat the request later.
+	Paused State = "paused"
+	// Expired: the ticket is worth nothing. Repeat the request for a new one.
+	Expired State = "expired"
+)
+
+// Status is the JSON that visitors get, in answers and in events.
+type Status struct {
+	State State `json:"state"`
+	// Position counts from 1. It includes people who have left, so it is an upper bound.
+	Position    int64 `json:"position"`
+	WaitSeconds int64 `json:"waitSeconds"`
+	// Progress is how much of this queue lies behind, in percent.
+	Progress     int64 `json:"progress"`
+	RetryAfterMs int64 `json:"retryAfterMs"`
+
+	// Ticket and Pass are for clients without cookies, who send them back in the
+	// headers Weir-Ticket and Weir-Pass.
+	Ticket    string `json:"ticket,omitempty"`
+	Pass      string `json:"pass,omitempty"`
+	StatusURL string `json:"statusURL,omitempty"`
+	EventsURL string `json:"eventsURL,omitempty"`
+	EnterURL  string `json:"enterURL,omitempty"`
+
+	// view is the ticket in the form that URLs carry.
+	view string
+}
+
+const (
+	quickestUpdate = time.Second
+	slowestUpdate  = 30 * time.Second
+	pausedRetry    = 5 * time.Second
+	// clockSlack is how far two servers' clocks may differ without harm.
+	clockSlack = 2 * time.Second
+)
+
+// spread keeps a crowd that arrived together from asking together.
+func spread(wait time.Duration) int64 { return (wait + rand.N(wait/4+1)).Milliseconds() }
+
+func turn(retryAfter time.Duration) Status {
+	return Status{State: Turn, Progress: 100, RetryAfterMs: spread(retryAfter)}
+}
+
+// position returns how far a ticket is from being called, and at what pace its
+// queue moves. Zero means that it is worth asking the store.
+func (b *board) position(rule *rules.Room, t *ticket, now time.Time) (position int64, pace float64) {
+	state := b.at(rule, t.place.Queue, now)
+	switch {
+	case b.outage != nil && rule.OnStoreFailure == rules.FailAllow:
+	case state.Open && state.Epoch == t.place.Epoch:
+		return max(t.place.Number-state.Boundary, 0), state.Pace
+	case t.issued.Add(clockSlack).After(b.listed) && now.Sub(t.issued) < 2*clockSlack:
+		return t.started, 0 // another server has only just opened the queue
+	}
+	return 0, 0
+}
+
+// status describes a ticket without a call to the store.
+func (b *board) status(current *settings, t *ticket, now time.Time) Status {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	position, pace := b.position(current.rule, t, now)
+	if position == 0 {
+		return turn(0)
+	}
+	seconds := float64(position) / max(pace, current.queues.Admission(t.place.Queue).PerSecond())
+	update := time.Duration(min(seconds/10, slowestUpdate.Seconds()*4/5) * float64(time.Second))
+	if whole := b.at(current.rule, queue.Whole, now); t.place.Queue != queue.Whole && !t.inside && whole.Open {
+		seconds += float64(whole.Tail-whole.Boundary) / max(whole.Pace, current.rule.Admit.PerSecond())
+	}
+	return Status{
+		State: Waiting, Position: position, WaitSeconds: int64(math.Ceil(seconds)),
+		Progress: max(100*(t.started-position)/t.started, 0), RetryAfterMs: spread(max(update, quickestUpdate)),
+	}
+}

@@ -1,0 +1,112 @@
+package room
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+const streamWriteTimeout = 10 * time.Second
+
+// watcher is one open stream. It has no timer and reads no store: the hall
+// wakes it after a tick.
+type watcher struct {
+	ticket ticket
+	// due is when its next update is, in Unix milliseconds.
+	due  atomic.Int64
+	wake chan struct{}
+}
+
+type streams struct {
+	mu       sync.Mutex
+	watchers map[*watcher]struct{}
+}
+
+func (s *streams) add(w *watcher) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.watchers == nil {
+		s.watchers = map[*watcher]struct{}{}
+	}
+	s.watchers[w] = struct{}{}
+}
+
+func (s *streams) remove(w *watcher) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.watchers, w)
+}
+
+func (s *streams) count() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return int64(len(s.watchers))
+}
+
+// wake rouses the streams whose update is due, or whose turn has come.
+func (s *streams) wake(rule *rules.Room, b *board, now time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for w := range s.watchers {
+		if now.UnixMilli() >= w.due.Load() || b.called(rule, &w.ticket, now) {
+			select {
+			case w.wake <- struct{}{}:
+			default:
+			}
+		}
+	}
+}
+
+func (b *board) called(rule *rules.Room, t *ticket, now time.Time) bool {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	position, _ := b.position(rule, t, now)
+	return position == 0
+}
+
+// stream sends a ticket's status as Server-Sent Events, until its turn.
+func (h *hall) stream(w http.ResponseWriter, r *http.Request, t ticket) {
+	w.Header().Set("Cache-Control", "no-store, no-transform")
+	if !h.options.Streams.TryAcquire(1) {
+		w.WriteHeader(http.StatusNoContent) // browsers do not retry this, and the page polls
+		return
+	}
+	defer h.options.Streams.Release(1)
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no")
+	watching := &watcher{ticket: t, wake: make(chan struct{}, 1)}
+	h.streams.add(watching)
+	defer h.streams.remove(watching)
+	for h.push(w, watching) {
+		select {
+		case <-watching.wake:
+		case <-r.Context().Done():
+			return
+		case <-h.options.Draining:
+			return
+		case <-h.stopped:
+			return
+		}
+	}
+}
+
+// push sends one event, and reports whether more are to come.
+func (h *hall) push(w http.ResponseWriter, watching *watcher) bool {
+	now := time.Now()
+	status := h.board.status(h.settings.Load(), &watching.ticket, now)
+	watching.due.Store(now.UnixMilli() + status.RetryAfterMs)
+	data, err := json.Marshal(status)
+	if err != nil {
+		return false
+	}
+	control := http.NewResponseController(w)
+	// Under HTTP/2 a deadline that passes ends even an idle stream, so it must outlast the next update.
+	_ = control.SetWriteDeadline(now.Add(slowestUpdate + streamWriteTimeout)) // not every writer has one
+	_, err = w.Write(slices.Concat([]byte("data: "), data, []byte("\n\n")))
+	return err == nil && control.Flush() == nil && status.State == Waiting
+}
