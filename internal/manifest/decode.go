@@ -51,11 +51,9 @@ func (l Loader) decode(source text, into *decoded) error {
 		into.refuse(source.Position, "", err.Error())
 		return nil
 	}
-	if isWeirs(object) {
-		if len(asJSON) > maxManifestBytes {
-			into.refuse(source.Position, "", fmt.Sprintf("larger than the %d MiB that the API server reads", maxManifestBytes>>20))
-			return nil
-		}
+	if isWeirs(object) && len(asJSON) > maxManifestBytes {
+		into.refuse(source.Position, "", fmt.Sprintf("larger than the %d MiB that the API server reads", maxManifestBytes>>20))
+		return nil
 	}
 	if bytes.Contains(asJSON, []byte(v1alpha1.GroupVersion.String())) && repeatedKey(source.yaml) != nil {
 		into.refuse(source.Position, "", strings.Join(strings.Fields(repeatedKey(source.inPlace()).Error()), " "))
@@ -120,6 +118,9 @@ func (l Loader) decodeObject(at Position, object *unstructured.Unstructured, int
 	switch {
 	case object.GetAPIVersion() != v1alpha1.GroupVersion.String():
 		into.refuse(at, name, fmt.Sprintf("apiVersion: %q is not served; use %s", object.GetAPIVersion(), v1alpha1.GroupVersion))
+		return nil
+	case object.GetKind() == "":
+		into.refuse(at, "", `kind: missing; the field is spelt "kind", in lower case`)
 		return nil
 	case !known:
 		into.refuse(at, name, fmt.Sprintf("kind: unknown kind %q%s", object.GetKind(), suggest(object.GetKind(), kinds())))

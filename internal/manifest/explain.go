@@ -43,7 +43,9 @@ func (s *schema) suggestField(path string) string {
 // suggest names the key that was probably meant, or else all of them.
 func suggest[V any](written string, known map[string]V) string {
 	names := slices.Sorted(maps.Keys(known))
-	distance := func(name string) int { return levenshtein.ComputeDistance(strings.ToLower(written), strings.ToLower(name)) }
+	distance := func(name string) int {
+		return levenshtein.ComputeDistance(strings.ToLower(written), strings.ToLower(name))
+	}
 	if nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) }); distance(nearest) <= 2 {
 		return fmt.Sprintf("; did you mean %q?", nearest)
 	}

@@ -1,0 +1,112 @@
+// Package cli_test runs `weir validate` and `weir render` as a pipeline would.
+package cli_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
+
+	"github.com/weir-dev/weir/pkg/rules"
+	"github.com/weir-dev/weir/test/rig"
+)
+
+func TestCLI(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "CLI")
+}
+
+type result struct {
+	Code     int
+	Out, Err string
+}
+
+func weir(stdin string, args ...string) result {
+	GinkgoHelper()
+	command := exec.Command(rig.Weir(), args...)
+	command.Stdin = strings.NewReader(stdin)
+	session, err := gexec.Start(command, nil, nil)
+	Expect(err).NotTo(HaveOccurred())
+	session.Wait("1m")
+	return result{session.ExitCode(), string(session.Out.Contents()), string(session.Err.Contents())}
+}
+
+func policy(name, spec string) string {
+	return "---\napiVersion: weir.dev/v1alpha1\nkind: RateLimitPolicy\nmetadata: {name: " + name + "}\n" +
+		"spec: {limits: [{requests: 1, period: 1s}], " + spec + "}\n"
+}
+
+var (
+	samples = rig.Path("config", "samples")
+	sidecar = policy("mesh", "layer: L7, algorithm: TokenBucket, target: {dataPlane: IstioSidecar}")
+	faulty  = policy("window", "layer: L4, algorithm: SlidingWindow") +
+		policy("real", "layer: L4, algorithm: TokenBucket, target: {name: edge}") +
+		policy("trial", "layer: L4, algorithm: TokenBucket, target: {name: edge}, mode: DryRun")
+)
+
+var _ = Describe("weir validate", func() {
+	It("accepts the samples", func() {
+		Expect(weir("", "validate", "-f", samples)).To(Equal(result{Out: "10 manifests are valid.\n"}))
+	})
+
+	It("lists the API server's and the operator's refusals together", func() {
+		Expect(weir(faulty, "validate", "-f", "-")).To(And(HaveField("Code", 1), HaveField("Out", ""), HaveField("Err", And(
+			ContainSubstring("stdin:1: RateLimitPolicy default/window: spec.algorithm: SlidingWindow is not available"),
+			ContainSubstring("stdin:12: RateLimitPolicy default/trial: spec.mode: nginx has one dry-run switch")))))
+		Expect(weir(faulty, "validate", "-f", "-", "-o", "json")).To(And(HaveField("Code", 1), HaveField("Err", ""),
+			HaveField("Out", And(ContainSubstring(`"valid": 1`), ContainSubstring(`"line": 12`)))))
+	})
+
+	It("takes an Istio target's Service to be in the cluster, but not in the root namespace", func() {
+		Expect(weir(sidecar, "validate", "-f", "-").Code).To(BeZero())
+		Expect(weir(sidecar, "validate", "-f", "-", "-n", "istio-system").Err).To(ContainSubstring("root namespace"))
+	})
+})
+
+var _ = Describe("weir render", func() {
+	It("prints the same bytes each time, with no token", func() {
+		first := weir("", "render", "-f", samples, "--server-grpc", "limits.example:9000")
+		Expect(first.Err).To(BeEmpty())
+		Expect(first.Out).To(And(ContainSubstring("kind: EnvoyFilter"), ContainSubstring("name: weir-nginx-edge"), Not(ContainSubstring("  token:"))))
+		Expect(weir("", "render", "-f", samples, "--server-grpc", "limits.example:9000")).To(Equal(first))
+	})
+
+	It("writes a tree of every ConfigMap's keys", func() {
+		dir := GinkgoT().TempDir()
+		Expect(weir("", "render", "-f", samples, "--out", dir)).To(Equal(result{}))
+		for _, file := range []string{
+			"shop/weir-nginx-edge/http.conf", "shop/weir-nginx-edge/room.conf", "shop/weir-nginxstream-db-proxy/stream.conf",
+			"shop/weir-bucket4j-catalog/application.yaml", "shop/weir-istiosidecar-checkout.yaml", "batch/weir-weir-nightly-sync/rules.json",
+		} {
+			Expect(filepath.Join(dir, file)).To(BeARegularFile())
+		}
+		text, err := os.ReadFile(filepath.Join(dir, "shop/weir-nginx-edge/rules.json"))
+		Expect(err).NotTo(HaveOccurred())
+		Expect(rules.Parse(text)).To(And(HaveField("Policies", HaveLen(2)), HaveField("Rooms", HaveLen(1))))
+	})
+
+	It("writes nothing when anything is refused", func() {
+		dir := GinkgoT().TempDir()
+		Expect(weir(faulty, "render", "-f", samples, "-f", "-", "--out", dir).Code).To(Equal(1))
+		Expect(os.ReadDir(dir)).To(BeEmpty())
+		Expect(weir(sidecar, "render", "-f", "-").Err).To(ContainSubstring("Service default/mesh was not found in the input"))
+	})
+})
+
+var _ = DescribeTable("Wrong usage exits 2",
+	func(args ...string) {
+		Expect(weir("", args...)).To(And(HaveField("Code", 2), HaveField("Err", ContainSubstring("--help"))))
+	},
+	func(args ...string) string { return strings.Join(args, " ") },
+	Entry(nil, "validate"),
+	Entry(nil, "validate", "policy.yaml"),
+	Entry(nil, "valdate"),
+	Entry(nil, "render", "-f", "-", "-o", "xml"),
+	Entry(nil, "render", "-f", "-", "-o", "json", "--out", "dir"),
+	Entry(nil, "render", "-f", "-", "--server-http", "a;b:80"),
+)
