@@ -1,0 +1,174 @@
+package controllers_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/weir-dev/weir/internal/output"
+	"github.com/weir-dev/weir/internal/report"
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+// process stands for an agent or a server: a real Reporter, told what to say.
+type process struct {
+	*report.Reporter
+	stop func()
+}
+
+func startProcess(options report.Options) process {
+	reporter := report.NewReporter(coordinationclient.NewForConfigOrDie(cluster.Config), options)
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		reporter.Run(ctx)
+	}()
+	stop := func() {
+		cancel()
+		<-done
+	}
+	DeferCleanup(stop)
+	return process{reporter, stop}
+}
+
+func startAgent() process {
+	return startProcess(report.Options{Role: report.Agent, Namespace: namespace})
+}
+
+// say passes the ConfigMap's current revision to change.
+func (p process) say(configMapName string, change func(said *report.Target, revision int64)) {
+	GinkgoHelper()
+	set := must(ruleSet(configMapName))
+	p.Update(set.Target.ID(), func(said *report.Target) { change(said, set.Revision) })
+}
+
+func loads(said *report.Target, revision int64) { *said = report.Target{Loaded: revision} }
+
+func isCalled(said *report.Target, revision int64) { said.Loaded, said.Called = revision, revision }
+
+func loaded(name string) func() string { return func() string { return policy(name).Status.Loaded } }
+
+var _ = Describe("Enforced", func() {
+	var running operator
+	BeforeEach(func() { running = startOperator() })
+
+	It("follows the agents, and one policy's edit or failure touches no other's status", func() {
+		applyPolicy("a", on(rules.Nginx, "edge", 1))
+		applyPolicy("b", on(rules.Nginx, "edge", 1))
+		awaitReady("a", "b")
+		Expect(condition("a", "Enforced")()).To(HavePrefix("Unknown NoReports"))
+		one, two := startAgent(), startAgent()
+		one.say(edge, loads)
+		two.say(edge, loads)
+		Eventually(loaded("b")).Should(Equal("2/2"))
+		Expect(condition("b", "Enforced")()).To(HavePrefix("True"))
+		bystander := policy("b").ResourceVersion
+
+		applyPolicy("a", on(rules.Nginx, "edge", 2))
+		Eventually(condition("a", "Enforced")).Should(HavePrefix("Unknown Loading"))
+		Expect(health("a")()).To(Equal(kstatus.CurrentStatus))
+		one.say(edge, loads)
+		two.say(edge, func(said *report.Target, revision int64) { said.Failed, said.Error = revision, "[emerg] no room" })
+		Eventually(condition("a", "Enforced")).Should(MatchRegexp(`^False LoadFailed: agent \w+: \[emerg\] no room`))
+		Eventually(loaded("a")).Should(Equal("1/2"))
+		Expect(health("a")()).To(Equal(kstatus.FailedStatus))
+
+		By("not blaming the next generation for that failure")
+		applyPolicy("a", on(rules.Nginx, "edge", 3))
+		Eventually(condition("a", "Enforced")).Should(HavePrefix("Unknown Loading"))
+		one.say(edge, loads)
+		two.say(edge, loads)
+		Eventually(condition("a", "Enforced")).Should(HavePrefix("True"))
+		Expect(policy("b").ResourceVersion).To(Equal(bystander))
+
+		two.stop()
+		Eventually(loaded("a")).Should(Equal("1/1"))
+	})
+
+	It("stops counting a process that died without notice", func() {
+		applyPolicy("a", on(rules.Nginx, "edge", 1))
+		awaitReady("a")
+		set := must(ruleSet(edge))
+		Expect(cluster.Client.Create(GinkgoT().Context(), &coordinationv1.Lease{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: namespace, Name: "dead", Labels: map[string]string{output.ManagedByLabel: output.ManagedBy},
+				Annotations: map[string]string{report.Annotation: `{"role":"agent","targets":{"` + set.Target.ID() + `":{}}}`},
+			},
+			Spec: coordinationv1.LeaseSpec{RenewTime: new(metav1.NowMicro()), LeaseDurationSeconds: new(int32(4))},
+		})).To(Succeed())
+		startAgent().say(edge, loads)
+		Eventually(loaded("a")).Should(Equal("1/2"))
+		Eventually(loaded("a")).Should(Equal("1/1"))
+	})
+
+	It("costs no write while Leases are only renewed", func() {
+		applyPolicy("a", on(rules.Nginx, "edge", 1))
+		awaitReady("a")
+		startProcess(report.Options{Role: report.Agent, Namespace: namespace, Duration: 6 * time.Second}).say(edge, loads)
+		Eventually(loaded("a")).Should(Equal("1/1"))
+		version := func() string {
+			var leases coordinationv1.LeaseList
+			Expect(cluster.Client.List(GinkgoT().Context(), &leases, client.InNamespace(namespace))).To(Succeed())
+			return leases.Items[0].ResourceVersion
+		}
+		running.staysQuiet(func() { Eventually(version).ShouldNot(Equal(version())) })
+	})
+
+	It("needs a call for a Global policy, and believes only servers in the operator's namespace", func() {
+		const gateway = "weir-envoy-gateway"
+		applyPolicy("global", on(rules.Envoy, "gateway", 1)+", scope: Global")
+		applyPolicy("local", on(rules.Envoy, "gateway", 1))
+		awaitReady("global", "local")
+		startProcess(report.Options{Role: report.Server, Namespace: namespace}).say(gateway, isCalled)
+		Consistently(condition("global", "Enforced")).Should(HavePrefix("Unknown NoReports"))
+
+		server := startProcess(report.Options{Role: report.Server, Namespace: systemNamespace})
+		server.say(gateway, loads)
+		Eventually(condition("global", "Enforced")).Should(HavePrefix("Unknown NoCalls"))
+		server.say(gateway, isCalled)
+		Eventually(condition("global", "Enforced")).Should(HavePrefix("True"))
+		Expect(loaded("global")()).To(Equal("1/1"))
+		Expect(condition("local", "Enforced")()).To(HavePrefix("Unknown NoReports"))
+	})
+
+	It("believes no agent of another namespace", func() {
+		applyPolicy("a", on(rules.Nginx, "edge", 1))
+		awaitReady("a")
+		startProcess(report.Options{Role: report.Agent, Namespace: systemNamespace}).say(edge, loads)
+		Consistently(loaded("a")).Should(BeEmpty())
+	})
+
+	It("reads a report that needs several Leases", func() {
+		applyPolicy("a", on(rules.Nginx, "edge", 1))
+		awaitReady("a")
+		agent := startAgent()
+		for i := range 400 {
+			agent.Update(fmt.Sprintf("elsewhere/%d", i), func(said *report.Target) { said.Error = strings.Repeat("x", 2000) })
+		}
+		agent.say(edge, loads)
+		Eventually(loaded("a")).Should(Equal("1/1"))
+		agent.stop()
+		Expect(kubectl("get", "leases", "-n", namespace, "-o", "name")).To(BeEmpty())
+	})
+
+	It("is False for a dry run, which nginx cannot hold beside an enforced policy", func() {
+		applyPolicy("trial", on(rules.Nginx, "edge", 1)+", mode: DryRun")
+		awaitReady("trial")
+		Expect(condition("trial", "Enforced")()).To(HavePrefix("False DryRun"))
+		applyPolicy("real", on(rules.Nginx, "edge", 2))
+		Eventually(condition("trial", "Ready")).Should(MatchRegexp("^False Conflicted: .*policy real"))
+		Expect(inForce(edge)()).To(Equal("real=2"))
+		remove(policy("real"))
+		awaitReady("trial")
+	})
+})

@@ -1,0 +1,151 @@
+package controllers_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/weir-dev/weir/pkg/rules"
+	"github.com/weir-dev/weir/test/rig/kube"
+)
+
+func installCRDs(paths ...string) {
+	GinkgoHelper()
+	must(envtest.InstallCRDs(cluster.Config, envtest.CRDInstallOptions{Paths: paths, ErrorIfPathMissing: true, MaxTime: time.Minute}))
+}
+
+func object(apiVersion, kind, name string) func() (*unstructured.Unstructured, error) {
+	return func() (*unstructured.Unstructured, error) {
+		return fetch(name, &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind}})
+	}
+}
+
+func specOf(read func() (*unstructured.Unstructured, error)) func() (string, error) {
+	return func() (string, error) {
+		found, err := read()
+		return string(must(json.Marshal(found.Object["spec"]))), err
+	}
+}
+
+func awaitGone(read func() (*unstructured.Unstructured, error)) {
+	GinkgoHelper()
+	Eventually(func() error { _, err := read(); return err }).Should(MatchError(apierrors.IsNotFound, "NotFound"))
+}
+
+var _ = Describe("An Istio target", Ordered, func() {
+	const name = "weir-istiosidecar-checkout"
+	filter := object("networking.istio.io/v1alpha3", "EnvoyFilter", name)
+	applyService := func(selector string) {
+		apply(`{apiVersion: v1, kind: Service, metadata: {name: checkout}, spec: {selector: {` + selector + `}, ports: [{port: 80, targetPort: 8080}]}}`)
+	}
+
+	It("waits for Istio's CRDs while other targets work, and notices when they arrive", func() {
+		startOperator()
+		applyService("app: checkout")
+		applyPolicy("mesh", on(rules.IstioSidecar, "checkout", 7))
+		applyPolicy("other", on(rules.Nginx, "edge", 1))
+		awaitReady("other")
+		Eventually(condition("mesh", "Ready")).Should(MatchRegexp("^False CRDMissing: .*EnvoyFilter"))
+		Expect(health("mesh")()).To(Equal(kstatus.InProgressStatus))
+
+		installCRDs(kube.IstioCRDs()...)
+		awaitReady("mesh")
+		Expect(specOf(filter)()).To(And(ContainSubstring(`{"labels":{"app":"checkout"}}`), ContainSubstring(`"portNumber":8080`)))
+		Expect(policy("mesh").Status.Outputs).To(ConsistOf("ConfigMap/"+name, "EnvoyFilter/"+name))
+		Expect(must(filter()).GetOwnerReferences()).To(ConsistOf(HaveField("UID", policy("mesh").UID)))
+	})
+
+	It("follows its Service, heals, and goes with its last policy", func() {
+		running := startOperator()
+		applyPolicy("mesh", on(rules.IstioSidecar, "checkout", 7))
+		Eventually(condition("mesh", "Ready")).Should(HavePrefix("False TargetNotFound"))
+		applyService("")
+		Eventually(condition("mesh", "Ready")).Should(MatchRegexp("^False TargetRefused: .*no selector"))
+		awaitGone(filter)
+		applyService("app: checkout")
+		awaitReady("mesh")
+		applyService("app: other")
+		Eventually(specOf(filter)).Should(ContainSubstring(`"app":"other"`))
+		good := must(specOf(filter)())
+
+		kubectl("patch", "envoyfilter", "-n", namespace, name, "--type=merge", "-p", `{"spec":{"priority":5,"configPatches":[]}}`)
+		Eventually(specOf(filter)).Should(Equal(good))
+		remove(must(filter()))
+		Eventually(specOf(filter)).Should(Equal(good))
+		running.staysQuiet(func() { kubectl("annotate", "-n", namespace, "ratelimit", "mesh", "touched=yes") })
+
+		By("keeping the limit while the Service is away")
+		remove(must(fetch("checkout", &corev1.Service{})))
+		Eventually(condition("mesh", "Ready")).Should(MatchRegexp("^False TargetNotFound: .*stay in force"))
+		Expect(specOf(filter)()).To(Equal(good))
+
+		running.Kill().Wait()
+		remove(policy("mesh"))
+		startOperator()
+		awaitGone(filter)
+		Expect(inForce(name)()).To(BeEmpty())
+	})
+
+	It("leaves somebody else's EnvoyFilter alone", func() {
+		applyService("app: checkout")
+		apply(`{apiVersion: networking.istio.io/v1alpha3, kind: EnvoyFilter, metadata: {name: ` + name + `}, spec: {priority: 1}}`)
+		startOperator()
+		applyPolicy("mesh", on(rules.IstioSidecar, "checkout", 7))
+		Eventually(condition("mesh", "Ready")).Should(HavePrefix("False OutputNotOwned: EnvoyFilter"))
+		remove(policy("mesh"))
+		Consistently(specOf(filter)).Should(Equal(`{"priority":1}`))
+	})
+
+	It("is refused in Istio's root namespace", func() {
+		applyService("app: checkout")
+		startOperator("--istio-root-namespace", namespace)
+		applyPolicy("mesh", on(rules.IstioSidecar, "checkout", 7))
+		Eventually(condition("mesh", "Ready")).Should(MatchRegexp("^False TargetRefused: .*root namespace"))
+		awaitGone(filter)
+	})
+})
+
+var _ = Describe("An Envoy Gateway target", func() {
+	It("says when the Gateway is missing, patch policies are disabled, or the patch is not programmed", func() {
+		const name = "weir-envoygateway-public"
+		patch := object("gateway.envoyproxy.io/v1alpha1", "EnvoyPatchPolicy", name)
+		// No Envoy Gateway runs here, so its verdicts are written by hand.
+		verdict := func(conditionType, status, reason string) {
+			kubectl("patch", "envoypatchpolicy", "-n", namespace, name, "--subresource=status", "--type=merge", "-p", fmt.Sprintf(
+				`{"status":{"ancestors":[{"ancestorRef":{"name":"public"},"controllerName":"example.com/controller","conditions":[
+				{"type":%q,"status":%q,"reason":%q,"message":"its words","observedGeneration":%d,"lastTransitionTime":"2027-01-01T00:00:00Z"}]}]}}`,
+				conditionType, status, reason, must(patch()).GetGeneration()))
+		}
+		installCRDs(kube.EnvoyGatewayCRDs()...)
+		running := startOperator()
+		applyPolicy("a", on(rules.EnvoyGateway, "public", 7))
+		Eventually(condition("a", "Ready")).Should(MatchRegexp("^False TargetNotFound: .*Gateway " + namespace + "/public"))
+
+		apply(`{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: public},
+			spec: {gatewayClassName: eg, listeners: [{name: http, protocol: HTTP, port: 80}]}}`)
+		awaitReady("a")
+		Expect(condition("a", "Enforced")()).To(MatchRegexp("^Unknown PatchPending: .*enableEnvoyPatchPolicy"))
+		Expect(policy("a").Status.Outputs).To(HaveLen(3))
+		running.staysQuiet(func() { kubectl("annotate", "-n", namespace, "ratelimit", "a", "touched=yes") })
+
+		verdict("Accepted", "False", "Disabled")
+		Eventually(condition("a", "Ready")).Should(HavePrefix("False PatchPoliciesDisabled"))
+		verdict("Programmed", "False", "Invalid")
+		Eventually(condition("a", "Ready")).Should(MatchRegexp("^False PatchNotProgrammed: .*its words"))
+		verdict("Programmed", "True", "Programmed")
+		awaitReady("a")
+		Expect(condition("a", "Enforced")()).To(HavePrefix("Unknown NoReports"))
+
+		remove(policy("a"))
+		awaitGone(patch)
+		awaitGone(object("gateway.envoyproxy.io/v1alpha1", "EnvoyPatchPolicy", name+".v2"))
+	})
+})
