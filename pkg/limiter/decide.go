@@ -11,6 +11,9 @@ import (
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
+// A request of up to this many attributes is built on the stack.
+const usualAttributes = 8
+
 // stage says how far one limit has got with a request.
 type stage uint8
 
@@ -54,6 +57,17 @@ var (
 // timeout. Honour the decision's Delay and call its Release, or use Wait.
 func (l *Limiter) Decide(request rules.Request, cost int64) (decision Decision) {
 	l.decide(l.plan.Load(), request, cost, &decision)
+	return decision
+}
+
+// DecideFunc is Decide for a request that is read on demand: read is asked for
+// each attribute that the rules need, as rules.RawAttributes lists them.
+func (l *Limiter) DecideFunc(read func(rules.Attribute) string, cost int64) (decision Decision) {
+	p, request := l.plan.Load(), make(rules.Request, 0, usualAttributes)
+	for _, attribute := range p.attributes {
+		request = append(request, rules.Value{Attribute: attribute, Text: read(attribute)})
+	}
+	l.decide(p, request, cost, &decision)
 	return decision
 }
 

@@ -56,7 +56,7 @@ func (g *guard) serve(w http.ResponseWriter, r *http.Request, next http.Handler)
 	if g.options.Cost != nil {
 		cost = g.options.Cost(r)
 	}
-	var values [8]rules.Value
+	var values [usualAttributes]rules.Value
 	var decision Decision
 	g.limiter.decide(p, cached.reader.Append(values[:0], r), cost, &decision)
 	defer decision.Release()

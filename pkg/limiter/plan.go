@@ -112,10 +112,6 @@ func (l *limit) inherit(old []*limit, now int64) {
 	}
 }
 
-// Attributes returns what the rules in force read of a request, as rules.RawAttributes
-// does. The slice is shared, and is the same one until the rules change.
-func (l *Limiter) Attributes() []rules.Attribute { return l.plan.Load().attributes }
-
 // View is a Limiter narrowed to some of its limits. It shares their counters
 // and follows their updates.
 type View struct {
