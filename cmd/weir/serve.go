@@ -14,7 +14,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -58,7 +57,7 @@ APIs on HTTP. It reads its rules from --rules, or else watches the cluster.`,
 	flags.StringVar(&o.store, "store", "", "where counts live: memory, or a valkey:// or redis:// `URL` (default $WEIR_STORE; password also from $WEIR_STORE_PASSWORD)")
 	flags.StringVar(&o.storeFile, "store-file", "", "a `FILE` that holds the store's URL")
 	flags.StringVar(&o.rules, "rules", "", "a `DIR` written by weir render --out, reloaded when it changes")
-	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "the cluster to watch, as a `FILE` (default $KUBECONFIG, ~/.kube/config or the pod's own)")
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", kubeconfigUsage)
 	flags.StringSliceVar(&o.namespaces, "watch-namespaces", nil, "watch only these `NAMESPACES` (default all)")
 	flags.StringVar(&o.config.HTTPAddress, "http", "127.0.0.1:8080", "the HTTP `ADDRESS`")
 	flags.StringVar(&o.config.GRPCAddress, "grpc", "127.0.0.1:8081", "the gRPC `ADDRESS`")
@@ -130,20 +129,11 @@ func (o *serveOptions) chooseRules() error {
 		o.config.Rules = targets.Folder{Dir: o.rules}
 		return nil
 	}
-	loading := clientcmd.NewDefaultClientConfigLoadingRules()
-	loading.ExplicitPath = o.kubeconfig
-	cluster := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, &clientcmd.ConfigOverrides{})
-	kube, err := cluster.ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return usageError{errors.New("no rules: pass --rules DIR, or --kubeconfig to watch a cluster")}
-	} else if err != nil {
-		return fmt.Errorf("reading the kubeconfig: %w", err)
-	}
-	namespace, _, err := cluster.Namespace()
+	kube, namespace, err := loadCluster(o.kubeconfig)
 	if err != nil {
-		return fmt.Errorf("reading the kubeconfig: %w", err)
+		return fmt.Errorf("without --rules DIR, the rules come from a cluster: %w", err)
 	}
-	o.config.Kube, o.config.Namespace = kube, cmp.Or(os.Getenv("POD_NAMESPACE"), namespace)
+	o.config.Kube, o.config.Namespace = kube, namespace
 	o.config.Rules = targets.Cluster{Config: kube, Namespaces: o.namespaces}
 	return nil
 }

@@ -54,6 +54,9 @@ func Run(ctx context.Context, config Config) error {
 	}
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), host.Targets)
 	host.Go(paceCollector)
+	if host.Store != nil {
+		host.Go(host.probeStore)
+	}
 	ports, err := openPorts(config, host, metrics)
 	if err != nil {
 		return err

@@ -71,6 +71,9 @@ type folderEntry struct {
 }
 
 func (s *folderScanner) firstScan() error {
+	if _, err := os.Stat(filepath.Join(s.dir, rules.FileName)); err == nil {
+		return fmt.Errorf("%s is one target's own folder; give the one that holds NAMESPACE/CONFIGMAP/%s", s.dir, rules.FileName)
+	}
 	if err := s.scan(); err != nil {
 		return err
 	}

@@ -48,7 +48,8 @@ type Server struct {
 	Rules   string
 	Session *gexec.Session
 
-	token string
+	token  string
+	client *http.Client
 }
 
 var readyLine = regexp.MustCompile(`msg=ready http=(\S+) grpc=(\S+)`)
@@ -58,6 +59,8 @@ var readyLine = regexp.MustCompile(`msg=ready http=(\S+) grpc=(\S+)`)
 func Start(options Options, sets ...*rules.Set) *Server {
 	ginkgo.GinkgoHelper()
 	s := &Server{Rules: ginkgo.GinkgoT().TempDir(), token: options.Token}
+	s.client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: patience}
+	ginkgo.DeferCleanup(s.client.CloseIdleConnections)
 	for _, set := range sets {
 		s.write(set)
 	}

@@ -1,0 +1,144 @@
+package limits
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weir-dev/weir/pkg/limiter"
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+// maxViews is more than a rollout needs: one for each layer and each
+// configuration that some Envoy still runs.
+const maxViews = 32
+
+// enforcer is one revision of a target's policies. Its counts carry over to the next.
+type enforcer struct {
+	// set holds only the policies that the server decides.
+	set     *rules.Set
+	limiter *limiter.Limiter
+	// concurrency matches the requests of the enforced Concurrency limits, which
+	// the server cannot decide as nobody tells it when a request ends.
+	concurrency         *rules.Matcher
+	concurrencyPolicies []string // by selector
+	// incomplete counts the calls that lacked an attribute that some limit needs.
+	incomplete *atomic.Uint64
+
+	mu    sync.RWMutex
+	views map[sight]*view
+	// uncalled holds the layers that have policies and have had no complete call.
+	uncalled map[rules.Layer]bool
+	proven   atomic.Bool
+}
+
+// sight is what one kind of caller can see of a request.
+type sight struct {
+	layer rules.Layer
+	// collects lists raw attributes, with commas between. Empty means all of them.
+	collects string
+}
+
+type view struct {
+	*limiter.View
+	// complete is false if a limit of the layer needs more than is collected.
+	complete bool
+}
+
+func newEnforcer(full *rules.Set, last *enforcer, storage limiter.Option) (*enforcer, error) {
+	e := &enforcer{
+		set:   &rules.Set{Version: full.Version, Target: full.Target, Revision: full.Revision},
+		views: map[sight]*view{}, uncalled: map[rules.Layer]bool{},
+	}
+	var concurrency []rules.Selector
+	for _, policy := range full.Policies {
+		switch plane := full.Target.DataPlane; {
+		case plane != rules.Weir && (!plane.IsEnvoy() || policy.Scope != rules.Global):
+			// The data plane enforces it.
+		case policy.Algorithm != rules.Concurrency:
+			e.set.Policies = append(e.set.Policies, policy)
+			e.uncalled[e.layerOf(&policy)] = true
+		case policy.Mode == rules.Enforce:
+			for i := range policy.Limits {
+				concurrency = append(concurrency, policy.Selector(&policy.Limits[i]))
+				e.concurrencyPolicies = append(e.concurrencyPolicies, policy.Name)
+			}
+		}
+	}
+	e.concurrency = rules.NewMatcher(concurrency)
+	if last != nil {
+		e.limiter, e.incomplete = last.limiter, last.incomplete
+		return e, e.limiter.Update(e.set)
+	}
+	var err error
+	e.incomplete = new(atomic.Uint64)
+	e.limiter, err = limiter.New(e.set, storage)
+	return e, err
+}
+
+// layerOf tells the calls about connections from those about requests.
+func (e *enforcer) layerOf(policy *rules.Policy) rules.Layer {
+	if policy.Layer == rules.L4 && e.set.Target.DataPlane.IsEnvoy() {
+		return rules.L4
+	}
+	return rules.L7
+}
+
+// decide charges the limits that the caller can see enough for.
+func (e *enforcer) decide(seen sight, request rules.Request, cost int64) limiter.Decision {
+	e.mu.RLock()
+	v := e.views[seen]
+	e.mu.RUnlock()
+	if v == nil {
+		v = e.addView(seen)
+	}
+	if !v.complete {
+		e.incomplete.Add(1)
+	}
+	return v.Decide(request, cost)
+}
+
+// addView leaves out the limits that need an attribute the caller was not told
+// to collect: every request would lack it, and all would share one counter.
+func (e *enforcer) addView(seen sight) *view {
+	seen = sight{rules.Layer(strings.Clone(string(seen.layer))), strings.Clone(seen.collects)}
+	collected := map[rules.Attribute]bool{}
+	for attribute := range strings.SplitSeq(seen.collects, ",") {
+		collected[attributeNamed(strings.TrimSpace(attribute))] = true
+	}
+	visible := func(policy *rules.Policy, limit *rules.Limit) bool {
+		return seen.collects == "" || !slices.ContainsFunc(policy.Selector(limit).Attributes(),
+			func(a rules.Attribute) bool { return !collected[a.Raw()] && !collected[a] })
+	}
+	v := &view{complete: true, View: e.limiter.Only(func(policy *rules.Policy, limit *rules.Limit) bool {
+		return e.layerOf(policy) == seen.layer && visible(policy, limit)
+	})}
+	for _, policy := range e.set.Policies {
+		for _, limit := range policy.Limits {
+			v.complete = v.complete && (e.layerOf(&policy) != seen.layer || visible(&policy, &limit))
+		}
+	}
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(e.views) >= maxViews {
+		clear(e.views)
+	}
+	e.views[seen] = v
+	if v.complete {
+		delete(e.uncalled, seen.layer)
+		e.proven.Store(len(e.uncalled) == 0)
+	}
+	return v
+}
+
+// concurrencyPolicy names an enforced Concurrency policy that applies to the request.
+func (e *enforcer) concurrencyPolicy(request rules.Request) (name string, found bool) {
+	if len(e.concurrencyPolicies) > 0 {
+		if matches := e.concurrency.Match(request, &rules.Scratch{}); len(matches) > 0 {
+			return e.concurrencyPolicies[matches[0].Selector], true
+		}
+	}
+	return "", false
+}
