@@ -4,18 +4,19 @@ package ingressimport
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/weir-dev/weir/api/v1alpha1"
 	"github.com/weir-dev/weir/internal/compile"
 	"github.com/weir-dev/weir/internal/draft"
 	"github.com/weir-dev/weir/internal/manifest"
+	"github.com/weir-dev/weir/internal/plan"
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
@@ -54,6 +55,7 @@ type Result struct {
 var commonDifferences = Notes{
 	{Text: "A refusal is 429 with Retry-After. ingress-nginx answered 503 unless its ConfigMap said otherwise."},
 	{Text: "IPv6 clients are counted by /64, not one address at a time."},
+	{Text: "Paths that no Ingress names are not counted. ingress-nginx charged them to the host's oldest Ingress."},
 	{Text: "The controller's ConfigMap is not read. If it set use-forwarded-headers, enable-real-ip or use-proxy-protocol, " +
 		"tell the new proxy whom to trust; if it set limit-conn-zone-variable, change key."},
 }
@@ -77,6 +79,9 @@ func Import(documents []manifest.Document, options Options) (*Result, error) {
 	for _, ingress := range ingresses {
 		c.convert(ingress)
 	}
+	if err := c.dropWhatDoesNotFit(); err != nil {
+		return nil, err
+	}
 	if len(c.Policies) > 0 {
 		c.Differences = slices.Concat(commonDifferences, c.namespaceNote(), c.Differences)
 	}
@@ -91,8 +96,10 @@ func ingressesOf(documents []manifest.Document, class string) ([]*networkingv1.I
 			continue
 		}
 		ingress := &networkingv1.Ingress{}
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(document.Other.Object, ingress); err != nil {
-			return nil, fmt.Errorf("%s: Ingress %s: %w (an annotation's value needs quotes)", document.Position, document.Other.GetName(), err)
+		// Through JSON, because those errors name the field.
+		text, err := document.Other.MarshalJSON()
+		if err = cmp.Or(err, json.Unmarshal(text, ingress)); err != nil {
+			return nil, fmt.Errorf("%s: Ingress %s: %w", document.Position, document.Other.GetName(), err)
 		}
 		own := *cmp.Or(ingress.Spec.IngressClassName, new(ingress.Annotations["kubernetes.io/ingress.class"]))
 		if own != "" && !slices.Contains(classes, own) {
@@ -120,6 +127,8 @@ type converter struct {
 	layer  rules.Layer
 	routes *routes
 	names  map[string]bool
+	// origins name what each of Policies stands for.
+	origins Notes
 }
 
 func note(ingress *networkingv1.Ingress, format string, args ...any) Note {
@@ -219,8 +228,27 @@ func (c *converter) add(ingress *networkingv1.Ingress, annotations, suffix strin
 			c.Lost = append(c.Lost, note(ingress, "%s: %v", annotations, err))
 			return
 		}
-		c.Policies = append(c.Policies, policy)
+		c.Policies, c.origins = append(c.Policies, policy), append(c.origins, note(ingress, "%s", annotations))
 	}
+}
+
+// dropWhatDoesNotFit checks the policies together, because a target can be full.
+func (c *converter) dropWhatDoesNotFit() error {
+	documents := make([]manifest.Document, len(c.Policies))
+	for i, policy := range c.Policies {
+		documents[i] = manifest.Document{Position: manifest.Position{Line: i}, Manifest: policy}
+	}
+	_, err := plan.Offline(documents, plan.OfflineOptions{})
+	problems, refused := errors.AsType[manifest.Problems](err)
+	if !refused {
+		return err
+	}
+	for _, problem := range problems {
+		origin := c.origins[problem.Line]
+		c.Policies[problem.Line], c.Lost = nil, append(c.Lost, Note{origin.Ingress, origin.Text + ": " + problem.Message})
+	}
+	c.Policies = compile.Without(c.Policies, nil)
+	return nil
 }
 
 func (c *converter) unusedName(namespace, wanted string) string {

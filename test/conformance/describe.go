@@ -68,7 +68,7 @@ func (c *testCase) verify(plane Plane) error {
 
 func (c *testCase) verifyAs(at placement) error {
 	for attempt := 1; ; attempt++ {
-		at.ports = freePorts()
+		at.ports = FreePorts()
 		sets, err := at.compileAll(c)
 		if err != nil {
 			return err
@@ -81,7 +81,8 @@ func (c *testCase) verifyAs(at placement) error {
 	}
 }
 
-func freePorts() (ports Ports) {
+// FreePorts returns two ports that nothing listens on.
+func FreePorts() (ports Ports) {
 	for ports[0] == ports[1] {
 		for i := range ports {
 			ports[i] = int(netip.MustParseAddrPort(rig.FreeAddress()).Port())
