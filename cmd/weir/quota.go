@@ -38,6 +38,7 @@ type quotaRunOptions struct {
 	client    quotahttp.Client
 	guard     quota.Guard
 	tokenFile string
+	inputFile string
 }
 
 func newQuotaRunCommand() *cobra.Command {
@@ -65,6 +66,7 @@ or the quota has run out, and 1 when an item failed or quota could not be reserv
 	flags.StringVar(&o.client.Server, "server", "", "the HTTP `URL` of weir serve")
 	flags.StringVar(&o.client.Target, "target", "", "the quota's target, as `NAMESPACE/CONFIGMAP`")
 	flags.StringVar(&o.tokenFile, "token-file", "", "a `FILE` that holds the target's token (default: the token in $WEIR_TOKEN)")
+	flags.StringVar(&o.inputFile, "input", "", "read the items from a `FILE` (default: standard input)")
 	flags.StringVar(&o.job.StateFile, "state", "", "a `FILE` that records finished items, so that the next run does only the rest")
 	flags.StringVar(&o.job.Key, "key", "", "spend the allowance of this `KEY` (default $WEIR_QUOTA_KEY)")
 	flags.Int64Var(&o.job.Cost, "cost", 1, "the `UNITS` that each item costs")
@@ -97,6 +99,14 @@ func (o *quotaRunOptions) run(cmd *cobra.Command, name string, words []string) (
 	o.guard.Ledger, o.guard.MaxWait = &o.client, cmp.Or(o.guard.MaxWait, quota.NoWait)
 	o.job.Guard, o.job.Key = &o.guard, cmp.Or(o.job.Key, os.Getenv("WEIR_QUOTA_KEY"))
 	o.job.Stdin, o.job.Stdout, o.job.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+	if o.inputFile != "" {
+		input, err := os.Open(o.inputFile)
+		if err != nil {
+			return fmt.Errorf("--input: %w", err)
+		}
+		defer input.Close()
+		o.job.Stdin = input
+	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

@@ -14,7 +14,7 @@ const maxItemBytes = 100 << 10
 func readItems(input io.Reader) ([]string, error) {
 	var text strings.Builder
 	if _, err := io.Copy(&text, input); err != nil {
-		return nil, fmt.Errorf("reading standard input: %w", err)
+		return nil, fmt.Errorf("reading the items: %w", err)
 	}
 	items := make([]string, 0, strings.Count(text.String(), "\n")+1)
 	number := 0
@@ -23,9 +23,9 @@ func readItems(input io.Reader) ([]string, error) {
 		line = strings.TrimRight(line, "\r\n")
 		switch {
 		case strings.Contains(line, "\x00"):
-			return nil, fmt.Errorf("standard input, line %d: an argument cannot hold a NUL byte; is the file UTF-16?", number)
+			return nil, fmt.Errorf("items, line %d: an argument cannot hold a NUL byte; is the file UTF-16?", number)
 		case len(line) > maxItemBytes:
-			return nil, fmt.Errorf("standard input, line %d: longer than %d bytes", number, maxItemBytes)
+			return nil, fmt.Errorf("items, line %d: longer than %d bytes", number, maxItemBytes)
 		case strings.TrimSpace(line) != "":
 			items = append(items, line)
 		}

@@ -87,7 +87,7 @@ func (j *Job) awaitItems(ctx context.Context) ([]string, error) {
 	case err := <-read:
 		return items, err
 	case <-ctx.Done():
-		return nil, errors.New("interrupted while reading standard input")
+		return nil, errors.New("interrupted while reading the items")
 	}
 }
 
