@@ -82,6 +82,7 @@ func NewManager(ctx context.Context, config *rest.Config, options Options) (mana
 	}
 	return mgr, errors.Join(
 		mgr.Add(outputs),
+		mgr.Add(roomKeys{mgr, options.Namespace}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("manifests", synced(mgr.GetCache())),
 	)

@@ -7,4 +7,19 @@ import (
 
 // describeRoom fills the kind's own status fields from the set that holds only
 // its rules in force, which may be nil, and from the servers' reports.
-func describeRoom(_ *v1alpha1.WaitingRoom, _ *rules.Set, _ []consumer) {}
+func describeRoom(manifest *v1alpha1.WaitingRoom, inForce *rules.Set, servers []consumer) {
+	status := &manifest.Status
+	status.Admits, status.OpenQueues, status.Waiting = "", nil, nil
+	if inForce == nil {
+		return
+	}
+	compiled := &inForce.Rooms[0]
+	status.Admits = compiled.Describe()
+	// Every server reports the whole room, so the figures are not summed.
+	for _, server := range servers {
+		if state, reported := server.Rooms[compiled.Name]; reported {
+			status.OpenQueues, status.Waiting = &state.OpenQueues, &state.Waiting
+			return
+		}
+	}
+}

@@ -72,16 +72,13 @@ type layout struct {
 }
 
 // New returns a Gate without rooms, which passes everything until Update.
-func New(store *valkeyconn.Conn, options Options) (*Gate, error) {
-	if store == nil {
-		return nil, errors.New("a waiting room needs a Valkey or Redis store; open one with valkeyconn.Open")
-	}
+func New(store *valkeyconn.Conn, options Options) *Gate {
 	options.Log = cmp.Or(options.Log, slog.Default())
 	options.StoreTimeout = cmp.Or(options.StoreTimeout, defaultStoreTimeout)
 	options.Streams = cmp.Or(options.Streams, semaphore.NewWeighted(defaultStreams))
 	g := &Gate{store: store, options: options}
 	g.layout.Store(&layout{})
-	return g, nil
+	return g
 }
 
 // Update guards the set's rooms from now on. Those that keep their name keep
@@ -90,6 +87,9 @@ func (g *Gate) Update(set *rules.Set) error {
 	set, err := set.Normalized()
 	if err != nil {
 		return fmt.Errorf("loading the rooms: %w", err)
+	}
+	if g.store == nil && len(set.Rooms) > 0 {
+		return errors.New("loading the rooms: a waiting room needs a Valkey or Redis store")
 	}
 	g.updating.Lock()
 	defer g.updating.Unlock()

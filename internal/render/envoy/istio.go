@@ -24,7 +24,7 @@ func (t *target) inline(f filter) (fields, error) {
 	return toFields(&corev3.TypedExtensionConfig{Name: f.slot.name + "." + t.set.Target.Name, TypedConfig: f.config})
 }
 
-// envoyFilter inserts self-contained filters and touches no route, so it
+// envoyFilter inserts self-contained filters and changes no route, so it
 // cannot collide with the user's own EnvoyFilters.
 func (t *target) envoyFilter(workload Workload) ([]*unstructured.Unstructured, error) {
 	if len(workload.Selector) == 0 {
@@ -54,6 +54,11 @@ func (t *target) envoyFilter(workload Workload) ([]*unstructured.Unstructured, e
 			"patch":   fields{"operation": "ADD", "value": cluster},
 		})
 	}
+	forRooms, err := t.roomPatches()
+	if err != nil {
+		return nil, err
+	}
+	patches = append(patches, forRooms...)
 	labels := fields{}
 	for name, value := range workload.Selector {
 		labels[name] = value

@@ -1,10 +1,23 @@
 package envoy
 
 import (
-	"errors"
+	"time"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	authzv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_authz/v3"
+	"google.golang.org/protobuf/types/known/anypb"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+const (
+	roomSlot     = "weir-room"
+	targetHeader = "x-weir-target"
+	// roomTimeout outlasts the server's own wait for its store, or a stalled
+	// store would make Envoy give up and let the crowd in.
+	roomTimeout = 3 * time.Second
 )
 
 func idleRoom() config {
@@ -16,10 +29,56 @@ func idleRoom() config {
 }
 
 // roomFilter returns the ext_authz filter that guards the target's waiting
-// rooms, or nil if it has none.
+// rooms, or nil if it has none. `weir serve` does the matching, so editing a
+// room does not touch Envoy.
 func (t *target) roomFilter() (config, error) {
 	if len(t.set.Rooms) == 0 {
 		return nil, nil
 	}
-	return nil, errors.New("target.dataPlane: this build renders no waiting room for Envoy")
+	service := t.grpcService()
+	service.Timeout = durationpb.New(roomTimeout)
+	service.InitialMetadata = append(service.InitialMetadata,
+		&corev3.HeaderValue{Key: targetHeader, Value: t.set.Target.ID()},
+		// The request's own source is the connection's, which may be a trusted load balancer's.
+		&corev3.HeaderValue{Key: "x-weir-client", Value: "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"},
+		&corev3.HeaderValue{Key: "x-weir-port", Value: "%DOWNSTREAM_LOCAL_PORT%"})
+	return &authzv3.ExtAuthz{
+		Services:            &authzv3.ExtAuthz_GrpcService{GrpcService: service},
+		TransportApiVersion: corev3.ApiVersion_V3,
+		StatPrefix:          "weir_room",
+		FailureModeAllow:    true,
+		// Otherwise Envoy joins repeated headers and replaces bytes that are not UTF-8.
+		EncodeRawHeaders: true,
+	}, nil
+}
+
+// roomPatches route the waiting page's endpoints to `weir serve` on every host
+// of an Istio gateway. ext_authz cannot stream, and skips unrouted requests.
+func (t *target) roomPatches() ([]any, error) {
+	if len(t.set.Rooms) == 0 {
+		return nil, nil
+	}
+	name := t.cluster + ".room"
+	cluster, err := clusterTo(name, t.server.HTTP, false)
+	if err != nil {
+		return nil, err
+	}
+	unchecked := &authzv3.ExtAuthzPerRoute{Override: &authzv3.ExtAuthzPerRoute_Disabled{Disabled: true}}
+	route, err := toFields(&routev3.Route{
+		Name:  name,
+		Match: &routev3.RouteMatch{PathSpecifier: &routev3.RouteMatch_Prefix{Prefix: rules.RoomPathPrefix}},
+		Action: &routev3.Route_Route{Route: &routev3.RouteAction{
+			ClusterSpecifier: &routev3.RouteAction_Cluster{Cluster: name},
+			Timeout:          durationpb.New(0),
+		}},
+		RequestHeadersToAdd: []*corev3.HeaderValueOption{{
+			Header:       &corev3.HeaderValue{Key: targetHeader, Value: t.set.Target.ID()},
+			AppendAction: corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD,
+		}},
+		TypedPerFilterConfig: map[string]*anypb.Any{roomSlot + "." + t.set.Target.Name: pack(unchecked)},
+	})
+	patch := func(applyTo, operation string, value fields) fields {
+		return fields{"applyTo": applyTo, "match": fields{"context": t.istioContext()}, "patch": fields{"operation": operation, "value": value}}
+	}
+	return []any{patch("CLUSTER", "ADD", cluster), patch("HTTP_ROUTE", "INSERT_FIRST", route)}, err
 }

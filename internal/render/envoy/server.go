@@ -47,8 +47,10 @@ func (t *target) rateLimitService() *ratelimitv3.RateLimitServiceConfig {
 
 // serverCluster is Weir's own rather than the mesh's, which a narrow Sidecar
 // resource would take away, leaving every call to fail open.
-func (t *target) serverCluster() (fields, error) {
-	endpoint := t.server.GRPC
+func (t *target) serverCluster() (fields, error) { return clusterTo(t.cluster, t.server.GRPC, true) }
+
+// clusterTo speaks HTTP/2 for gRPC, and otherwise HTTP/1.1.
+func clusterTo(name string, endpoint render.Endpoint, grpc bool) (fields, error) {
 	address := &corev3.Address{Address: &corev3.Address_SocketAddress{SocketAddress: &corev3.SocketAddress{
 		Address: endpoint.Host, PortSpecifier: &corev3.SocketAddress_PortValue{PortValue: uint32(endpoint.Port)},
 	}}}
@@ -58,7 +60,7 @@ func (t *target) serverCluster() (fields, error) {
 		},
 	}}
 	cluster := &clusterv3.Cluster{
-		Name:                 t.cluster,
+		Name:                 name,
 		ClusterDiscoveryType: &clusterv3.Cluster_Type{Type: clusterv3.Cluster_STRICT_DNS},
 		DnsLookupFamily:      clusterv3.Cluster_V4_PREFERRED,
 		ConnectTimeout:       durationpb.New(time.Second),
@@ -66,12 +68,17 @@ func (t *target) serverCluster() (fields, error) {
 			MaxRequests: wrapperspb.UInt32(mostCalls), MaxPendingRequests: wrapperspb.UInt32(mostCalls),
 		}}},
 		TypedExtensionProtocolOptions: map[string]*anypb.Any{string(http2.ProtoReflect().Descriptor().FullName()): pack(http2)},
-		LoadAssignment: &endpointv3.ClusterLoadAssignment{ClusterName: t.cluster, Endpoints: []*endpointv3.LocalityLbEndpoints{{
+		LoadAssignment: &endpointv3.ClusterLoadAssignment{ClusterName: name, Endpoints: []*endpointv3.LocalityLbEndpoints{{
 			LbEndpoints: []*endpointv3.LbEndpoint{{HostIdentifier: &endpointv3.LbEndpoint_Endpoint{Endpoint: &endpointv3.Endpoint{Address: address}}}},
 		}}},
 	}
+	protocol := "h2"
+	if !grpc {
+		protocol, cluster.TypedExtensionProtocolOptions = "http/1.1", nil
+		cluster.CircuitBreakers.Thresholds[0].MaxConnections = wrapperspb.UInt32(mostCalls)
+	}
 	if endpoint.TLS {
-		cluster.TransportSocket = verifiedTLS(endpoint.Host)
+		cluster.TransportSocket = verifiedTLS(endpoint.Host, protocol)
 	}
 	if err := cluster.ValidateAll(); err != nil {
 		return nil, err
@@ -79,10 +86,10 @@ func (t *target) serverCluster() (fields, error) {
 	return toFields(cluster)
 }
 
-func verifiedTLS(host string) *corev3.TransportSocket {
+func verifiedTLS(host, protocol string) *corev3.TransportSocket {
 	name := &tlsv3.SubjectAltNameMatcher{SanType: tlsv3.SubjectAltNameMatcher_IP_ADDRESS, Matcher: exact(host)}
 	context := &tlsv3.UpstreamTlsContext{CommonTlsContext: &tlsv3.CommonTlsContext{
-		AlpnProtocols: []string{"h2"},
+		AlpnProtocols: []string{protocol},
 		ValidationContextType: &tlsv3.CommonTlsContext_ValidationContext{ValidationContext: &tlsv3.CertificateValidationContext{
 			TrustedCa:                 &corev3.DataSource{Specifier: &corev3.DataSource_Filename{Filename: systemRoots}},
 			MatchTypedSubjectAltNames: []*tlsv3.SubjectAltNameMatcher{name},

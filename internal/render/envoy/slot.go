@@ -37,7 +37,7 @@ var slots = []*slot{
 	newSlot("weir-local", rules.L7, (*target).localFilter, idleLocal(localStats)),
 	newSlot("weir-global", rules.L7, (*target).globalFilter, idleGlobal()),
 	newSlot("weir-deny", rules.L7, (*target).denyFilter, idleLocal(denyStats)),
-	newSlot("weir-room", rules.L7, (*target).roomFilter, idleRoom()),
+	newSlot(roomSlot, rules.L7, (*target).roomFilter, idleRoom()),
 }
 
 // target is one rendering of a set.

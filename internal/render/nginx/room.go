@@ -1,7 +1,13 @@
 package nginx
 
 import (
+	"embed"
 	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
 
 	"github.com/weir-dev/weir/internal/render"
 	"github.com/weir-dev/weir/pkg/rules"
@@ -14,9 +20,77 @@ type roomLines struct {
 	guard  string // room.conf
 }
 
-func renderRooms(_ *variables, set *rules.Set, _ render.Server) (roomLines, error) {
-	if len(set.Rooms) > 0 {
-		return roomLines{}, errors.New("spec.target.dataPlane: waiting rooms are not available on Nginx")
+// roomGuard takes a request on a detour through a gate, and from there back to
+// the user's location, whose access rules then run as they would have.
+//
+// An auth_request here would be shorter, but it would replace one that the
+// location inherits, and under `satisfy any` its yes would override `deny all`.
+// The detour must start in a location: a request that comes back counts as
+// internal, so from a server block it would open the user's internal locations.
+const roomGuard = `if ($weir_room_uri = "") {
+  limit_rate 0; # If nginx refuses this line, include room.conf in a location, not in a server.
+  set $weir_room_uri $uri;
+  rewrite ^ $weir_room_gate last;
+}
+`
+
+var (
+	//go:embed room_http.conf room_server.conf
+	roomFiles     embed.FS
+	roomTemplates = template.Must(template.ParseFS(roomFiles, "*.conf"))
+
+	// plainWord is what nginx reads as it stands, between quotes or without them.
+	plainWord = regexp.MustCompile(`^[A-Za-z0-9+/=._~-]*$`)
+
+	// unforwarded headers describe a connection or a body, and so stop at nginx.
+	unforwarded = []string{"connection", "content-length", "expect", "keep-alive", "te", "transfer-encoding", "upgrade"}
+)
+
+type roomSettings struct {
+	Address, Host, Scheme    string
+	TLS                      bool
+	Target, Token, Endpoints string
+	ZoneKiB                  int
+}
+
+// renderRooms leaves all matching to `weir serve`, so editing a room reloads nothing.
+func renderRooms(_ *variables, set *rules.Set, server render.Server) (roomLines, error) {
+	if len(set.Rooms) == 0 {
+		return roomLines{}, nil
 	}
-	return roomLines{}, nil
+	for i := range set.Rooms {
+		if err := checkRoom(set.Rooms[i].Selector()); err != nil {
+			return roomLines{}, err
+		}
+	}
+	if !plainWord.MatchString(set.Target.ID() + server.Token) {
+		return roomLines{}, errors.New("spec.target: its name or its token holds a character that nginx would interpret; use letters and digits")
+	}
+	settings := roomSettings{
+		Address: server.HTTP.Address(), Host: server.HTTP.Host, Scheme: "http", TLS: server.HTTP.TLS,
+		Target: set.Target.ID(), Token: server.Token, Endpoints: rules.RoomPathPrefix, ZoneKiB: smallestZoneKiB,
+	}
+	if server.HTTP.TLS {
+		settings.Scheme = "https"
+	}
+	var inHTTP, inServer strings.Builder
+	err := errors.Join(
+		roomTemplates.ExecuteTemplate(&inHTTP, "room_http.conf", settings),
+		roomTemplates.ExecuteTemplate(&inServer, "room_server.conf", settings))
+	return roomLines{http: inHTTP.String(), server: inServer.String(), guard: roomGuard}, err
+}
+
+func checkRoom(selector rules.Selector) error {
+	for _, attribute := range selector.Attributes() {
+		err := checkAttribute(rules.Nginx, attribute)
+		if attribute.Kind() == rules.KindHeader && slices.Contains(unforwarded, attribute.Name()) {
+			err = fmt.Errorf("nginx does not pass %s on to a room; use another attribute, or leave room.conf out of those locations", attribute)
+		}
+		if err != nil && slices.Contains(selector.Key, attribute) {
+			return fmt.Errorf("spec.perKey.key: %w", err)
+		} else if err != nil {
+			return fmt.Errorf("spec.when: %w", err)
+		}
+	}
+	return nil
 }

@@ -1,0 +1,144 @@
+// Package rooms is the part of `weir serve` that keeps waiting rooms: the hooks
+// that nginx and Envoy call, the page's endpoints, metrics and status figures.
+package rooms
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/weir-dev/weir/internal/report"
+	"github.com/weir-dev/weir/internal/server"
+	"github.com/weir-dev/weir/internal/server/targets"
+	"github.com/weir-dev/weir/pkg/room"
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+const (
+	// statusInterval is how old the figures in a room's status may be.
+	statusInterval = 3 * time.Second
+	// mostStreams applies where memory has no limit.
+	mostStreams = 50_000
+)
+
+type service struct {
+	host    *server.Host
+	options room.Options
+	waits   *prometheus.HistogramVec
+	// empty stands in for the gate of a target without rooms.
+	empty *room.Gate
+
+	mu    sync.RWMutex
+	gates map[string]*room.Gate
+}
+
+// Install adds waiting rooms to a server.
+func Install(host *server.Host) error {
+	s := &service{host: host, gates: map[string]*room.Gate{}, waits: newWaitHistogram(), empty: room.New(nil, room.Options{})}
+	s.options = room.Options{
+		Log: host.Log, Draining: host.Draining,
+		// The other half stays free, so that a proxy's question always gets a connection.
+		Streams: semaphore.NewWeighted(min(host.MaxConnections/2, mostStreams)),
+	}
+	if host.Kube != nil && host.Store != nil {
+		keys, err := newSecretKeys(host, func() bool { return len(s.all()) > 0 })
+		if err != nil {
+			return err
+		}
+		s.options.Keys = keys.ring.Load
+		host.Go(keys.follow)
+		host.Go(s.publish)
+	}
+	host.Metrics.MustRegister(s.waits, collector{s})
+	host.Targets.Subscribe(s.load)
+	host.HTTP.HandleFunc("GET /v1/rooms/nginx/small", s.askSmall)
+	host.HTTP.HandleFunc("GET /v1/rooms/nginx/large", s.askLarge)
+	host.HTTP.HandleFunc(rules.RoomPathPrefix, s.serveEndpoints)
+	s.registerAuthorization()
+	host.Go(func(ctx context.Context) error {
+		<-ctx.Done()
+		for _, gate := range s.all() {
+			gate.Close()
+		}
+		return nil
+	})
+	return nil
+}
+
+func (s *service) gate(id string) *room.Gate {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if gate := s.gates[id]; gate != nil {
+		return gate
+	}
+	return s.empty
+}
+
+func (s *service) all() map[string]*room.Gate {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return maps.Clone(s.gates)
+}
+
+func (s *service) load(id string, target *targets.Target) {
+	gate := s.gate(id)
+	if target == nil || len(target.Set.Rooms) == 0 {
+		if gate != s.empty {
+			s.drop(id, gate)
+		}
+		return
+	}
+	if gate == s.empty {
+		options := s.options
+		options.Waited = func(name string, wait time.Duration) { s.waits.WithLabelValues(id, name).Observe(wait.Seconds()) }
+		gate = room.New(s.host.Store, options)
+	}
+	if err := gate.Update(target.Set); err != nil {
+		s.host.Log.Error("rooms not loaded; set --store or WEIR_STORE to a valkey:// or redis:// URL", "target", id, "error", err)
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.gates[id] = gate
+}
+
+func (s *service) drop(id string, gate *room.Gate) {
+	s.mu.Lock()
+	delete(s.gates, id)
+	s.mu.Unlock()
+	gate.Close()
+	s.waits.DeletePartialMatch(prometheus.Labels{"target": id})
+	s.host.Report(id, func(said *report.Target) { said.Rooms = nil })
+}
+
+// serveEndpoints asks for no token, since a plain Envoy's route has none to
+// send. What they give out depends on a signed ticket.
+func (s *service) serveEndpoints(w http.ResponseWriter, r *http.Request) {
+	s.gate(r.Header.Get(targetHeader)).ServeEndpoints(w, asReceived(r))
+}
+
+// publish keeps the Lease's figures current. While the store is down it gives
+// none, which is truer than old ones.
+func (s *service) publish(ctx context.Context) error {
+	for ticks := time.Tick(statusInterval); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticks:
+		}
+		for id, gate := range s.all() {
+			states := map[string]report.RoomState{}
+			for _, stats := range gate.Stats() {
+				if stats.StoreUp {
+					states[stats.Room] = report.RoomState{OpenQueues: stats.OpenQueues, Waiting: stats.Waiting}
+				}
+			}
+			s.host.Report(id, func(said *report.Target) { said.Rooms = states })
+		}
+	}
+}
