@@ -189,6 +189,15 @@ rules:
     verbs:
     - create
   - apiGroups:
+    - ""
+    resourceNames:
+    - weir-room-keys
+    resources:
+    - secrets
+    verbs:
+    - get
+    - update
+  - apiGroups:
     - coordination.k8s.io
     resources:
     - leases
