@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -75,7 +76,7 @@ var _ = Describe("clients that are slow or send too much", func() {
 			Expect(resident(s) - before).To(BeNumerically("<", limit))
 			return ended
 		}).WithPolling(200 * time.Millisecond).WithTimeout(2 * time.Minute).Should(BeClosed())
-		Expect(endings).NotTo(ContainElement(MatchError(os.ErrDeadlineExceeded)))
+		Expect(errors.Join(endings...)).To(SatisfyAny(Succeed(), Not(MatchError(os.ErrDeadlineExceeded))))
 		Expect(calls).To(SatisfyAll(HaveEach(BeElementOf(codes.DeadlineExceeded, codes.ResourceExhausted)), ContainElement(codes.ResourceExhausted)))
 		Expect(silent.SetDeadline(time.Now().Add(time.Minute))).To(Succeed())
 		Expect(io.Copy(io.Discard, silent)).Error().NotTo(HaveOccurred())
