@@ -14,7 +14,7 @@ ORACLE_MODULES := $(filter test/oracles%,$(NESTED_MODULES))
 LINT_MODULES ?= . $(NESTED_MODULES)
 
 DEMO_TOOLS := kube-apiserver etcd kubectl nginx
-TEST_TOOLS := $(DEMO_TOOLS) helm valkey-server valkey-cli chromium
+TEST_TOOLS := $(DEMO_TOOLS) helm valkey-server valkey-cli chromium curl
 
 export PATH := $(CURDIR)/bin:$(PATH)
 

@@ -70,6 +70,7 @@ store:
   # external: your own Valkey or Redis, whose URL is in urlSecret.
   # memory: inside one server replica; counts end with the process, and rooms and quotas do not work.
   kind: bundled
+  # Also mounted at /etc/weir/store, so the URL can end in ?ca_file=/etc/weir/store/ca.crt.
   urlSecret:
     name: ""
     key: url

@@ -26,6 +26,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Weir's server answers calls with an error ({{ $labels.reason }}), and a proxy lets such requests pass.
+      - alert: WeirProxyBehind
+        expr: sum by (target) (rate(weir_incomplete_calls_total[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: An Envoy of {{ $labels.target }} does not send every attribute that its policies need, so some are skipped.
       - alert: WeirTargetNearlyFull
         expr: max by (target) (weir_target_bytes) > 0.8 * 1048576
         for: 30m

@@ -88,3 +88,21 @@ panels:
       - refId: A
         expr: topk(10, max by (target) (weir_target_bytes{target=~"$target"}))
         legendFormat: "{{target}}"
+  - title: Visitors waiting
+    type: timeseries
+    datasource: *prometheus
+    gridPos: {x: 0, "y": 32, w: 12, h: 8}
+    fieldConfig: {defaults: {unit: short}}
+    targets:
+      - refId: A
+        expr: max by (target, room) (weir_room_waiting{target=~"$target"})
+        legendFormat: "{{target}} {{room}}"
+  - title: Visitors admitted
+    type: timeseries
+    datasource: *prometheus
+    gridPos: {x: 12, "y": 32, w: 12, h: 8}
+    fieldConfig: {defaults: {unit: ops}}
+    targets:
+      - refId: A
+        expr: sum by (target, room) (rate(weir_room_admissions_total{target=~"$target"}[$__rate_interval]))
+        legendFormat: "{{target}} {{room}}"

@@ -8,7 +8,7 @@
 
 {{- define "weir.serverRules" }}
 watched:
-  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 own:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, patch, delete]}

@@ -73,12 +73,20 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
             timeoutSeconds: 2
-      {{- with .Values.server.tlsSecret }}
+      {{- $secrets := dict "tls" .Values.server.tlsSecret "store" .Values.store.urlSecret.name }}
+      {{- if values $secrets | compact }}
           volumeMounts:
-            - {name: tls, mountPath: /etc/weir/tls, readOnly: true}
+            {{- range $name, $secret := $secrets }}
+            {{- if $secret }}
+            - {name: {{ $name }}, mountPath: /etc/weir/{{ $name }}, readOnly: true}
+            {{- end }}
+            {{- end }}
       volumes:
-        - name: tls
-          secret: {secretName: {{ quote . }}}
+        {{- range $name, $secret := $secrets }}
+        {{- if $secret }}
+        - {name: {{ $name }}, secret: {secretName: {{ quote $secret }}}}
+        {{- end }}
+        {{- end }}
       {{- end }}
 ---
 apiVersion: v1
