@@ -1,13 +1,14 @@
 package accesslog
 
 import (
-	"encoding/json"
 	"errors"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/weir-dev/weir/pkg/rules"
 )
@@ -43,9 +44,16 @@ type lineParser struct {
 	method, path, forwarded bool
 	wholeSeconds            bool
 
+	// keys are those of a JSON line that have a column. So few are searched faster than hashed.
+	keys       []string
+	keyColumns []int
+
 	cells []string
 	// values is carved up among entries, to allocate once for many.
 	values rules.Request
+	// texts holds copies of their texts side by side. Waiting to be sorted,
+	// whole lines would take ten times the memory and fall out of the cache.
+	texts strings.Builder
 	// Neighbouring lines mostly share a second, and parsing one is slow.
 	lastStamp string
 	lastTime  int64
@@ -59,8 +67,11 @@ func newLineParser(format *Format, attributes []rules.Attribute) *lineParser {
 		format: format, cells: make([]string, len(format.columns)), wholeSeconds: format.WholeSeconds(),
 		method: wants(rules.Method), path: wants(rules.Path), forwarded: wants(rules.ClientIP) && format.ClientIsForwarded(),
 	}
-	for _, c := range format.columns {
+	for i, c := range format.columns {
 		p.wanted = append(p.wanted, wants(c.attribute))
+		for _, key := range c.keys {
+			p.keys, p.keyColumns = append(p.keys, key), append(p.keyColumns, i)
+		}
 	}
 	return p
 }
@@ -159,28 +170,23 @@ func (p *lineParser) endOfCell(text, until string) int {
 }
 
 func (p *lineParser) splitJSON(line string) error {
-	var fields map[string]jsonText
-	if json.Unmarshal([]byte(line), &fields) != nil {
+	if !strings.HasPrefix(line, "{") || !strings.HasSuffix(line, "}") {
 		return errShape
 	}
-	for i, c := range p.format.columns {
-		at := slices.IndexFunc(c.keys, func(key string) bool { _, found := fields[key]; return found })
-		if at < 0 {
-			return errShape
+	var found uint
+	gjson.Parse(line).ForEach(func(key, value gjson.Result) bool {
+		if at := slices.Index(p.keys, key.Str); at >= 0 {
+			i := p.keyColumns[at]
+			if p.cells[i] = value.Str; value.Type == gjson.Number {
+				p.cells[i] = value.Raw
+			}
+			found |= 1 << i
 		}
-		p.cells[i] = string(fields[c.keys[at]])
+		return true
+	})
+	if found != 1<<len(p.cells)-1 {
+		return errShape
 	}
-	return nil
-}
-
-// jsonText is a string, or any other value as it is written. Null is empty.
-type jsonText string
-
-func (t *jsonText) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' || data[0] == 'n' {
-		return json.Unmarshal(data, (*string)(t))
-	}
-	*t = jsonText(data)
 	return nil
 }
 
@@ -272,7 +278,13 @@ func (p *lineParser) add(attribute rules.Attribute, text string) {
 	} else if p.format.escaped && strings.Contains(text, `\`) {
 		text = unescape(text)
 	}
-	p.values = append(p.values, rules.Value{Attribute: attribute, Text: text})
+	if p.texts.Len()+len(text) > p.texts.Cap() {
+		p.texts.Reset()
+		p.texts.Grow(32<<10 + len(text))
+	}
+	start := p.texts.Len()
+	p.texts.WriteString(text)
+	p.values = append(p.values, rules.Value{Attribute: attribute, Text: p.texts.String()[start:]})
 }
 
 // unescape undoes nginx's \xHH and its escape=json. A stray backslash stays.

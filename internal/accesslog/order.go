@@ -19,10 +19,11 @@ type sorter struct {
 	// order. Left on the whole second, they would all look like one burst.
 	spread bool
 
-	seconds      []second // oldest first
-	lines, bytes int
-	leaving      []Entry
-	spare        []Entry
+	seconds        []second // oldest first
+	lines, bytes   int
+	leaving        []Entry
+	spare, sorting []Entry
+	ranks          []uint64
 	// reached is the arrival of the last entry that has left or is leaving.
 	reached int64
 }
@@ -71,6 +72,22 @@ func (s *sorter) pop() (entry Entry, found bool) {
 	return entry, true
 }
 
+// sorted is a stable sort of numbers that hold the time within the second and
+// the place in the log, which is several times faster than moving entries.
+func (s *sorter) sorted(unsorted second) []Entry {
+	s.ranks = s.ranks[:0]
+	for i, entry := range unsorted.entries {
+		s.ranks = append(s.ranks, uint64(entry.Arrived%int64(time.Second))<<32|uint64(i))
+	}
+	slices.Sort(s.ranks)
+	sorted := s.sorting[:0]
+	for _, rank := range s.ranks {
+		sorted = append(sorted, unsorted.entries[uint32(rank)])
+	}
+	s.sorting = unsorted.entries
+	return sorted
+}
+
 func (s *sorter) releaseOldest() {
 	oldest := s.seconds[0]
 	s.seconds[0] = second{}
@@ -84,7 +101,7 @@ func (s *sorter) releaseOldest() {
 			oldest.entries[i].Arrived = start + span*int64(i)/int64(len(oldest.entries))
 		}
 	} else {
-		slices.SortStableFunc(oldest.entries, func(a, b Entry) int { return cmp.Compare(a.Arrived, b.Arrived) })
+		oldest.entries = s.sorted(oldest)
 	}
 	// Nothing is pushed while entries are leaving, so the next new second can reuse their memory.
 	s.leaving, s.spare = oldest.entries, oldest.entries[:0]
