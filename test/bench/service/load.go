@@ -25,9 +25,9 @@ type trial struct {
 // asker makes one call, and says whether it was refused.
 type asker func(caller int, request []byte) (refused bool, err error)
 
-// prepare returns the trial's round. A round fails if more than one answer in a
+// round returns what runs the trial once. It fails if more than one answer in a
 // hundred is not the expected one: a server that does not decide is no measure.
-func (t trial) prepare() (func() (measure.Sample, error), error) {
+func (t trial) round() func() (measure.Sample, error) {
 	w, ask, encode := t.work, t.server.askGRPC(t.work), t.server.protocol.request
 	if t.overHTTP {
 		ask, encode = t.server.askHTTP(w), checkRequest
@@ -45,14 +45,16 @@ func (t trial) prepare() (func() (measure.Sample, error), error) {
 		}
 		return err
 	}}
-	if w.refused {
-		exhaust := load
-		exhaust.Calls, exhaust.Latency = w.keys*int(w.count+1)/w.callers+1, false
-		if _, err := exhaust.Run(); err != nil {
-			return nil, fmt.Errorf("%s: %w", t.server.name, err)
-		}
-	}
+	everyKey := load
+	everyKey.Calls = w.keys/w.callers + 1
 	return func() (measure.Sample, error) {
+		// Servers remember refusals, and may have forgotten while the others ran.
+		// The row is about a flood that goes on.
+		if w.refused {
+			if _, err := everyKey.Run(); err != nil {
+				return measure.Sample{}, fmt.Errorf("%s: %w", t.server.name, err)
+			}
+		}
 		unexpected.Store(0)
 		sample, err := load.Run()
 		if wrong := int(unexpected.Load()); err == nil && wrong > sample.Calls/100 {
@@ -62,7 +64,7 @@ func (t trial) prepare() (func() (measure.Sample, error), error) {
 			return sample, fmt.Errorf("%s, %s: %w", t.server.name, w.name(), err)
 		}
 		return sample, nil
-	}, nil
+	}
 }
 
 func (s *server) askGRPC(w work) asker {

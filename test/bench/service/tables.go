@@ -100,14 +100,9 @@ func measureAll(rows []comparison) (map[trial]measure.Sample, error) {
 	var contenders []func() (measure.Sample, error)
 	for _, row := range rows {
 		for _, t := range []trial{row.weir, row.other} {
-			if slices.Contains(trials, t) {
-				continue
+			if !slices.Contains(trials, t) {
+				trials, contenders = append(trials, t), append(contenders, t.round())
 			}
-			round, err := t.prepare()
-			if err != nil {
-				return nil, err
-			}
-			trials, contenders = append(trials, t), append(contenders, round)
 		}
 	}
 	medians, err := measure.Interleave(*rounds, contenders...)
