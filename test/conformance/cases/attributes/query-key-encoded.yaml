@@ -1,5 +1,5 @@
 about: Encoding a parameter does not buy a new counter.
-runsOn: [Envoy/Global, Weir]
+runsOn: [Nginx, Envoy/Global, Weir]
 policies:
   limit:
     key: [query.user]

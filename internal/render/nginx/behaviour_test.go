@@ -1,0 +1,192 @@
+package nginx_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/weir-dev/weir/pkg/rules"
+	"github.com/weir-dev/weir/test/rig"
+	nginxrig "github.com/weir-dev/weir/test/rig/nginx"
+)
+
+var _ = Describe("Beside the user's own configuration", func() {
+	api := bucket("api", 2, by(rules.ClientIP), when(rules.Path, rules.Prefix, "/api"))
+	const ownZones = `limit_req_zone $server_port zone=own:1m rate=1r/m; limit_conn_zone $server_port zone=ownconn:1m;`
+
+	It("leaves a location's $1 alone, and sees the path before a rewrite", func() {
+		s := startSite("", `location ~ ^/api/(.*) { try_files /none /echo?$1; } location = /echo { return 200 $args; }
+			location /api/old { rewrite ^ /new break; try_files /none /echo?new; }`, api)
+		Expect(s.get("/api/first").Body).To(Equal("first"))
+		Expect(s.passing(3, "/api/old")).To(Equal(1))
+	})
+
+	It("still limits when a rewrite ends the server's script before Weir's lines", func() {
+		address := rig.FreeAddress()
+		config := nginxrig.Config{HTTP: "include weir/http.conf; server { listen " + address + "; break; include weir/server.conf;" + served + "}"}
+		s := site{nginxrig.Run(config, filesOf(rules.Nginx, tenants(8)...)), address}
+		Expect(s.passing(4, "/t/5")).To(Equal(2))
+	})
+
+	It("applies through limits.conf in a location with a limit of its own", func() {
+		s := startSite(ownZones, `location / { limit_req zone=own burst=2 nodelay; include weir/limits.conf; try_files /none @served; }
+			location @served { return 200; }`, api)
+		Expect(s.passing(4, "/api")).To(Equal(2))
+		Expect(s.passing(4, "/other")).To(Equal(1))
+	})
+
+	It("keeps the user's own limits enforced through a dry run, and its own not", func() {
+		s := startSite(ownZones, served+`
+			location /rate { limit_req zone=own burst=2 nodelay; include weir/limits.conf; try_files /none @served; }
+			location /conn { limit_conn ownconn 5; include weir/limits.conf; try_files /none @served; }`, dryRun(bucket("all", 1, nil)))
+		Expect(s.passing(5, "/")).To(Equal(5))
+		Expect(strings.Count(s.Log(), `limiting requests, dry run`)).To(Equal(4))
+		Expect(s.passing(5, "/rate")).To(Equal(3))
+		Expect(s.passing(5, "/conn")).To(Equal(5))
+	})
+
+	It("keeps the user's 429 page and headers", func() {
+		s := startSite(`add_header X-Own yes always; error_page 429 /sorry;`, served+`location = /sorry { return 200 sorry; }`, api)
+		s.passing(2, "/api")
+		refusal := s.get("/api")
+		Expect(refusal).To(SatisfyAll(HaveField("Status", 429), HaveField("Body", "sorry")))
+		Expect(refusal.Header).To(SatisfyAll(HaveKey("X-Own"), HaveKey("Retry-After")))
+	})
+})
+
+var _ = Describe("Retry-After", func() {
+	It("is the wait of the slowest limit that counted the request, and only on a refusal", func() {
+		quick := bucket("quick", 1, by(rules.Path))
+		quick.Limits[0].Count = 3
+		s := startSite("", served, quick, bucket("slow", 1, nil, when(rules.Path, rules.In, "/slow")))
+		for path, seconds := range map[string]string{"/quick": "20", "/slow": "63"} {
+			Expect(s.get(path).Header).NotTo(HaveKey("Retry-After"))
+			Expect(s.get(path).Header.Get("Retry-After")).To(Equal(seconds))
+		}
+	})
+})
+
+var _ = Describe("A limit on new connections", func() {
+	var policy rules.Policy
+	BeforeEach(func() {
+		policy = bucket("edge", 1, by(rules.ClientIP))
+		policy.Limits[0].Connections = true
+	})
+
+	It("lets an admitted connection go on, and closes a refused one", func() {
+		s := startSite("", served, policy)
+		admitted, refused := dial(s.address), dial(s.address)
+		defer admitted.Close()
+		defer refused.Close()
+		for range 3 {
+			Expect(admitted.send("GET", "/")).To(HaveField("Status", 200))
+		}
+		Expect(refused.send("GET", "/")).To(SatisfyAll(HaveField("Status", 429), HaveField("Header", HaveKey("Retry-After"))))
+		Expect(refused.send("GET", "/")).Error().To(HaveOccurred())
+	})
+
+	It("counts each HTTP/2 request, since a refused connection would stay open", func() {
+		h2 := rig.FreeAddress()
+		startSite("", "listen "+h2+" http2;"+served, policy)
+		transport := &http.Transport{Protocols: new(http.Protocols)}
+		transport.Protocols.SetUnencryptedHTTP2(true)
+		defer transport.CloseIdleConnections()
+		for _, status := range []int{200, 429, 429} {
+			response, err := (&http.Client{Transport: transport}).Get("http://" + h2)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(response).To(HaveHTTPStatus(status))
+			Expect(response.Body.Close()).To(Succeed())
+		}
+	})
+})
+
+var _ = Describe("Counters", func() {
+	It("are kept for maxKeys keys, short and long", func() {
+		policy := bucket("api", 1, by("header.x-user"))
+		policy.MaxKeys = 5000
+		s := startSite("keepalive_requests 10000;", served, policy)
+		conn := dial(s.address)
+		defer conn.Close()
+		for i := range 5000 {
+			Expect(conn.send("GET", "/", fmt.Sprintf("X-User: %s%d", strings.Repeat("u", i%100), i))).To(HaveField("Status", 200))
+		}
+		Expect(s.get("/", "X-User: 0").Status).To(Equal(429))
+		By("making room for a long key once the zone is full")
+		for i := range 1000 {
+			Expect(conn.send("GET", "/", fmt.Sprint("X-User: more", i))).To(HaveField("Status", 200))
+		}
+		Expect(s.passing(3, "/", "X-User: "+strings.Repeat("long", 1000))).To(Equal(1))
+	})
+
+	It("are kept while other policies move a limit into the index and out", func() {
+		policies := tenants(8)
+		s := startSite("", served, policies[5])
+		Expect(s.passing(1, "/t/5")).To(Equal(1))
+		s.Load(filesOf(rules.Nginx, policies...))
+		Expect(s.passing(3, "/t/5")).To(Equal(1))
+		s.Load(filesOf(rules.Nginx, policies[5]))
+		Expect(s.passing(3, "/t/5")).To(BeZero())
+	})
+
+	It("are apart for a policy of one name in http and in stream", func() {
+		policy := withLimit(rules.Concurrency, rules.Limit{Count: 1, Connections: true})
+		n := nginxrig.Prepare(nginxrig.Config{HTTP: "include weir/http.conf;", Stream: "include stream/stream.conf;"})
+		Expect(n.Write("weir", filesOf(rules.Nginx, policy))).To(Succeed())
+		Expect(n.Write("stream", filesOf(rules.NginxStream, policy))).To(Succeed())
+		Expect(n.Test()).To(Succeed())
+	})
+})
+
+var _ = Describe("At the largest sizes", func() {
+	It("enforces each of 1,000 policies, and 500 on one path", func() {
+		policies := tenants(1000)
+		for i := range 500 {
+			policy := bucket(fmt.Sprint("crowd-", i), 1, nil, when(rules.Path, rules.In, "/crowd"), when("header.x-n", rules.In, fmt.Sprint(i)))
+			policies = append(policies, policy)
+		}
+		s := startSite("variables_hash_max_size 16384; variables_hash_bucket_size 256;", served, policies...)
+		for i := 0; i < 1000; i += 111 {
+			Expect(s.passing(3, fmt.Sprintf("/t/%d/x", i), fmt.Sprintf("Host: t%d.example", i))).To(Equal(2))
+			Expect(s.passing(2, "/crowd", fmt.Sprint("X-N: ", i/2))).To(Equal(1))
+		}
+		Expect(s.get("/crowd", "X-N: 499").Header.Get("Retry-After")).To(Equal("63"))
+		Expect(s.passing(3, "/t/1000")).To(Equal(3))
+	})
+
+	It("matches the last of 64 values of 256 awkward characters", func() {
+		var values []string
+		for i := range 64 {
+			values = append(values, fmt.Sprintf("%s%02d", strings.Repeat("{", 254), i))
+		}
+		s := startSite("", served, bucket("header", 1, nil, when("header.x-a", rules.In, values...)),
+			bucket("query", 1, nil, when("query.q", rules.Contains, values...)))
+		Expect(s.passing(2, "/", "X-A: "+values[63])).To(Equal(1))
+		Expect(s.passing(2, "/?q="+strings.Repeat("x", 6000)+url.QueryEscape(values[63]))).To(Equal(1))
+	})
+
+	It("reads a query key at its worst behind 16 conditions, without running out of nesting", func() {
+		policy := bucket("deep", 1, by("query.k"), when(rules.Path, rules.In, "/deep"))
+		for i := range 15 {
+			policy.When = append(policy.When, when("cookie.c", rules.NotIn, fmt.Sprint(i)))
+		}
+		s := startSite("", served, append(tenants(4), policy)...)
+		Expect(s.passing(1, "/deep?k="+strings.Repeat("a", 64))).To(Equal(1))
+		Expect(s.passing(1, "/deep?k="+strings.Repeat("%61", 64))).To(BeZero())
+		Expect(s.Log()).NotTo(ContainSubstring("cycle"))
+	})
+
+	DescribeTable("reads 8 KB of padding within PCRE's limits", func(main string) {
+		address := rig.FreeAddress()
+		config := nginxrig.Config{Main: main, HTTP: "include weir/http.conf; server { listen " + address + "; include weir/server.conf;" + served + "}"}
+		s := site{nginxrig.Run(config, filesOf(rules.Nginx, bucket("api", 1, by("header.x-a", "cookie.c", "query.q", "path.2")))), address}
+		for i, padding := range []string{strings.Repeat("a,", 3900), strings.Repeat("a ", 3900), strings.Repeat(" ", 7800)} {
+			target := "/?" + strings.Repeat("&", 3000) + "q=" + strings.Repeat("%2F", 1000) + "%61"
+			Expect(s.passing(2, target, "X-A: a"+padding+"z", "Cookie: c=a"+padding+"z")).To(Equal(1), "padding %d", i)
+		}
+		Expect(s.Log()).NotTo(ContainSubstring("[alert]"))
+	}, Entry("interpreted", ""), Entry("compiled", "pcre_jit on;"))
+})
