@@ -121,7 +121,6 @@ rules:
     resources:
     - configmaps
     verbs:
-    - get
     - list
     - watch
   - apiGroups:

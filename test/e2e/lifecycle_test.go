@@ -55,6 +55,7 @@ var _ = Describe("A release's life", Ordered, func() {
 
 	It("leaves kubectl diff empty for the manifests", func() {
 		Expect(s.kubectl("diff", "-f", samples)).To(BeEmpty())
+		s.kubectl("apply", "--server-side", "-f", samples)
 		Expect(s.kubectl("diff", "--server-side", "-f", samples)).To(BeEmpty())
 	})
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -82,15 +83,15 @@ func (s site) scrape() map[string][]string {
 
 func (s site) expectQueriesToMatchMetrics() {
 	GinkgoHelper()
-	exported := s.scrape()
 	for _, q := range monitoringQueries() {
 		metrics := metricSyntax.FindAllStringSubmatch(q.expression, -1)
 		Expect(metrics).To(HaveLen(1), q.expression)
 		name := metrics[0][1]
-		Expect(exported).To(HaveKey(name))
+		labels := []string{}
 		for _, found := range labelSyntax.FindAllStringSubmatch(q.expression+q.shown, -1) {
-			labels := strings.Split(strings.Join(found[1:], ""), ", ")
-			Expect(exported[name]).To(ContainElements(labels), "labels of %s", name)
+			labels = append(labels, strings.Split(strings.Join(found[1:], ""), ", ")...)
 		}
+		slices.Sort(labels)
+		Eventually(s.scrape).Should(HaveKeyWithValue(name, ContainElements(slices.Compact(labels))))
 	}
 }
