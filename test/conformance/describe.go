@@ -24,7 +24,7 @@ func Describe(plane Plane) bool {
 			ginkgo.It("reads the cases", func() { ginkgo.Fail(err.Error()) })
 		}
 		for _, c := range cases {
-			if c.concerns(plane) {
+			if c = c.asRoomOn(plane); c.concerns(plane) {
 				ginkgo.It(c.name, func() {
 					if err := c.verify(plane); err != nil {
 						ginkgo.Fail(fmt.Sprintf("%s\n%v", c.About, err))

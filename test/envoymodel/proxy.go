@@ -179,6 +179,7 @@ func (p *Proxy) httpFilter(config proto.Message) (func(*stream) *Response, error
 		if !isOn(config.GetFilterEnabled(), true) {
 			return func(*stream) *Response { return nil }, nil
 		}
+		return p.authzFilter(config), nil
 	}
 	return nil, fmt.Errorf("the model has no HTTP filter %T", config)
 }

@@ -1,5 +1,5 @@
-// Package crowd plays a sale against a room's real queue scripts, on a clock of
-// its own, so that minutes of waiting take a moment.
+// Package crowd is a waiting room's visitors: over HTTP, or against the real queue
+// scripts on a clock of its own, so that minutes of waiting take a moment.
 package crowd
 
 import (

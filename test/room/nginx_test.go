@@ -1,0 +1,148 @@
+package room_test
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	rendernginx "github.com/weir-dev/weir/internal/render/nginx"
+	"github.com/weir-dev/weir/pkg/rules"
+	"github.com/weir-dev/weir/test/rig/crowd"
+	"github.com/weir-dev/weir/test/rig/serve"
+)
+
+// bodies take each of the two ways through the gate.
+var bodies = map[string]func() io.Reader{
+	"none":    func() io.Reader { return nil },
+	"small":   func() io.Reader { return strings.NewReader("item=1") },
+	"large":   func() io.Reader { return strings.NewReader(strings.Repeat("x", 200_000)) },
+	"chunked": func() io.Reader { return io.MultiReader(strings.NewReader("item=1")) },
+}
+
+var _ = Describe("room.conf", func() {
+	DescribeTable("leaves the user's access rules as they are", func(contents string, want int, key string) {
+		e := startEdge(setOf(rules.Nginx, hourly(100)), server, contents+`
+			location = /auth { internal; auth_request off; if ($http_x_key = good) { return 204; } return 401; }`)
+		visitor := e.stranger()
+		for name, body := range bodies {
+			Expect(visitor.Send("POST", "/a", body())).To(answer(want), name)
+			Expect(e.stranger().Send("POST", "/a", body())).To(answer(want), name)
+		}
+		Expect(e.requests()).To(BeZero())
+		if key != "" {
+			Expect(visitor.Get("/a", "X-Key: "+key)).To(answer(200))
+		}
+	},
+		Entry("deny under satisfy any", `location / { include weir/room.conf; satisfy any; deny all; proxy_pass http://ORIGIN; }`, 403, ""),
+		Entry("the same, inherited", `satisfy any; deny all; `+guardedSite, 403, ""),
+		Entry("an auth_request beside it", `location / { include weir/room.conf; auth_request /auth; proxy_pass http://ORIGIN; }`, 401, "good"),
+		Entry("an inherited auth_request", `auth_request /auth; `+guardedSite, 401, "good"),
+		Entry("either of two rules", `satisfy any; deny all; auth_request /auth; `+guardedSite, 401, "good"),
+		Entry("a password", `auth_basic shop; auth_basic_user_file /dev/null; `+guardedSite, 401, ""),
+		Entry("an internal location", `location / { internal; include weir/room.conf; proxy_pass http://ORIGIN; }`, 404, ""),
+	)
+
+	It("leaves limits, error pages, headers and captures as they are", func() {
+		e := startEdge(setOf(rules.Nginx, hourly(100)), server, `
+			add_header X-Own kept always; client_max_body_size 1k; error_page 413 = @own;
+			proxy_hide_header Set-Cookie; proxy_ignore_headers X-Accel-Redirect; deny all;
+			location @own { return 400 "own page"; }
+			location /limited { include weir/room.conf; allow all; limit_req zone=own; proxy_pass http://ORIGIN; }
+			location ~ ^/old/(.*) { include weir/room.conf; allow all; proxy_pass http://ORIGIN/new/$1$is_args$args; }`)
+		Expect(e.stranger().Get("/old/a?b=%2F")).To(And(
+			HaveField("Body", "origin: GET /new/a?b=%2F 0"),
+			HaveField("Header", And(HaveKey("X-Own"), HaveKey("Set-Cookie"), Not(HaveKey("X-Accel-Redirect"))))))
+		Expect(e.stranger().Send("POST", "/old/a", io.MultiReader(bodies["large"]()))).To(HaveField("Body", "own page"))
+		Expect(e.stranger().Get("/limited")).To(answer(200))
+		Expect(e.stranger().Get("/limited")).To(And(answer(429), HaveField("State", BeEmpty())))
+		Expect(e.stranger().Get("/.weir/gate/small")).To(answer(404))
+	})
+
+	It("is refused outside a location, where the detour would open internal ones", func() {
+		e := startEdge(setOf(rules.Nginx, hourly(1)), server, guardedSite)
+		Expect(e.Write("weir", map[string]string{"server.conf": "include weir/room.conf;"})).To(Succeed())
+		Expect(e.Test()).To(MatchError(ContainSubstring("room.conf:3")))
+	})
+
+	It("passes on method, body and query, and the path in its normal form", func() {
+		e := startEdge(setOf(rules.Nginx, hourly(1)), server, guardedSite)
+		visitor := e.stranger()
+		Expect(visitor.Send("PUT", "/a%20b%3F?c=%2F", bodies["large"]())).To(HaveField("Body", "origin: PUT /a%20b%3F?c=%2F 200000"))
+		Expect(visitor.Send("POST", "//a%2Fb%0D%0A", bodies["small"]())).To(HaveField("Body", "origin: POST /a/b%0D%0A 6"))
+		Expect(visitor.Send("PATCH", "/", bodies["chunked"]())).To(HaveField("Body", "origin: PATCH / 6"))
+	})
+
+	It("refuses every kind of request with its place, and sends forms to the page", func() {
+		e := startEdge(setOf(rules.Nginx, hourly(1)), server, guardedSite)
+		Expect(e.stranger().Get("/")).To(answer(200))
+		var position int64
+		for name, body := range bodies {
+			position++
+			visitor := e.stranger()
+			Expect(visitor.Send("POST", "/pay.html", body())).To(And(standAt(position), HaveField("Header", HaveKey("Retry-After"))), name)
+			form := must(visitor.Send("POST", "/pay", body(), "Accept: text/html", "Referer: "+e.url+"/cart"))
+			Expect(form).To(answer(303), name)
+			Expect(visitor.Get(form.Header.Get("Location"))).To(HaveField("Body", And(
+				ContainSubstring(`data-return="/cart"`), ContainSubstring(fmt.Sprintf(`id="position">%d<`, position)))), name)
+		}
+		Expect(e.stranger().Send("HEAD", "/", nil, "Accept: text/html")).To(answer(429))
+		Expect(e.stranger().Get("/", "X-Weir-Target: other/weir-nginx-edge", "X-Weir-Token: wrong", "X-Weir-Method: OPTIONS",
+			"Access-Control-Request-Method: GET")).To(answer(429))
+		Expect(e.requests()).To(Equal(1))
+	})
+
+	It("lets nobody in by a request that the server cannot read", func() {
+		e := startEdge(setOf(rules.Nginx, hourly(1)), server, guardedSite)
+		Expect(e.stranger().Get("/")).To(answer(200))
+		for _, request := range []string{
+			"GET / HTTP/1.0\r\nX-Odd: a\x01b\r\n\r\n", "GET /\xff HTTP/1.0\r\n\r\n", "GET / HTTP/1.0\r\nX{: a\r\n\r\n",
+			"POST / HTTP/1.0\r\nX-Odd: a\x01b\r\nContent-Length: 50000\r\n\r\n" + strings.Repeat("x", 50_000),
+		} {
+			conn := must(net.Dial("tcp", strings.TrimPrefix(e.url, "http://")))
+			DeferCleanup(conn.Close)
+			must(io.WriteString(conn, request))
+			response := must(http.ReadResponse(bufio.NewReader(conn), nil))
+			Expect(response.Body.Close()).To(Succeed())
+			Expect(response.StatusCode).To(BeNumerically(">=", 400), "%.40q", request)
+		}
+		Expect(e.requests()).To(Equal(1))
+	})
+
+	It("lets traffic through, under the user's rules, when no server answers or it has no Valkey", func() {
+		own := serve.Start(serve.Options{Token: token})
+		e := startEdge(setOf(rules.Nginx, hourly(1)), own, guardedSite+`
+			location /private { include weir/room.conf; satisfy any; deny all; proxy_pass http://ORIGIN; }`)
+		Expect(own.Log()).To(ContainSubstring("set --store"))
+		for range 2 {
+			for name, body := range bodies {
+				Expect(e.stranger().Send("POST", "/", body())).To(answer(200), name)
+				Expect(e.stranger().Send("POST", "/private", body())).To(answer(403), name)
+			}
+			own.Session.Kill().Wait("1m")
+		}
+	})
+
+	It("needs the target's token", func() {
+		set := setOf(rules.Nginx, hourly(1))
+		server.Write(set)
+		Expect(crowd.NewVisitor(server.HTTP).Get("/v1/rooms/nginx/small", "X-Weir-Target: "+set.Target.ID())).To(answer(401))
+		Expect(metric(server, set, "arrivals_total")).To(BeZero())
+	})
+
+	It("refuses what nginx could not pass on, and loads for a server with TLS", func() {
+		set, address := setOf(rules.Nginx, hourly(1)), addressOf(server)
+		e := startEdge(set, server, guardedSite)
+		address.HTTP.TLS = true
+		e.Load(must(rendernginx.Render(set, address)))
+		set.Rooms[0].When = []rules.Condition{{Attribute: "header.upgrade", Operator: rules.DoesNotExist}}
+		Expect(rendernginx.Render(set, address)).Error().To(MatchError(HavePrefix("spec.when: nginx does not pass header.upgrade")))
+		set.Rooms[0].When, address.Token = nil, `"; return 200 $host`
+		Expect(rendernginx.Render(set, address)).Error().To(MatchError(ContainSubstring("token")))
+	})
+})

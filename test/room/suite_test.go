@@ -1,0 +1,139 @@
+// Package room_test runs waiting rooms from end to end: real nginx, `weir
+// serve`, Valkey and Chromium, and Envoy's model against the real server.
+package room_test
+
+import (
+	"crypto/rand"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/weir-dev/weir/internal/render"
+	rendernginx "github.com/weir-dev/weir/internal/render/nginx"
+	"github.com/weir-dev/weir/pkg/rules"
+	"github.com/weir-dev/weir/test/rig"
+	"github.com/weir-dev/weir/test/rig/crowd"
+	"github.com/weir-dev/weir/test/rig/nginx"
+	"github.com/weir-dev/weir/test/rig/serve"
+	"github.com/weir-dev/weir/test/rig/valkey"
+)
+
+func TestRooms(t *testing.T) {
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(time.Minute)
+	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
+	RunSpecs(t, "waiting rooms from end to end")
+}
+
+const token = "the-targets-token"
+
+// The specs that harm neither share a store and a server.
+var (
+	store  *valkey.Server
+	server *serve.Server
+)
+
+var _ = BeforeSuite(func() {
+	store = valkey.Start(valkey.Options{})
+	server = serve.Start(serve.Options{Store: store.URL(), Token: token})
+})
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
+
+func setOf(dataPlane rules.DataPlane, rule rules.Room) *rules.Set {
+	GinkgoHelper()
+	rule.Name = "sale"
+	target := rules.Target{Namespace: "n" + strings.ToLower(rand.Text()), DataPlane: dataPlane, Name: "edge"}
+	return must((&rules.Set{Target: target, Rooms: []rules.Room{rule}}).Normalized())
+}
+
+func hourly(visitors int64) rules.Room {
+	return rules.Room{Admit: rules.Admission{Visitors: visitors, Period: rules.Hour}}
+}
+
+func addressOf(s *serve.Server) (address render.Server) {
+	GinkgoHelper()
+	Expect(address.HTTP.Set(s.HTTP)).To(Succeed())
+	Expect(address.GRPC.Set(s.GRPC)).To(Succeed())
+	address.Token = token
+	return address
+}
+
+// origin echoes each request, and notes when it came.
+type origin struct {
+	address string
+	mu      sync.Mutex
+	times   []time.Time
+}
+
+func startOrigin() *origin {
+	o := &origin{}
+	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		o.mu.Lock()
+		o.times = append(o.times, time.Now())
+		o.mu.Unlock()
+		size, _ := io.Copy(io.Discard, r.Body)
+		w.Header().Set("Content-Type", "text/plain")
+		fmt.Fprintf(w, "origin: %s %s %d", r.Method, r.RequestURI, size)
+	}))
+	DeferCleanup(backend.Close)
+	o.address = backend.Listener.Addr().String()
+	return o
+}
+
+func (o *origin) requests() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.times)
+}
+
+const guardedSite = `location / { include weir/room.conf; proxy_pass http://ORIGIN; }`
+
+// edge is an nginx in front of an origin.
+type edge struct {
+	*nginx.Instance
+	*origin
+	url string
+}
+
+// startEdge takes the contents of a server block, where ORIGIN stands for the origin's address.
+func startEdge(set *rules.Set, behind *serve.Server, contents string) *edge {
+	GinkgoHelper()
+	behind.Write(set)
+	e, listen := &edge{origin: startOrigin()}, rig.FreeAddress()
+	e.url = "http://" + listen
+	e.Instance = nginx.Run(nginx.Config{HTTP: fmt.Sprintf(`include weir/http.conf;
+		limit_req_zone $server_port zone=own:32k rate=1r/m;
+		server { listen %s; include weir/server.conf; %s }`, listen, strings.ReplaceAll(contents, "ORIGIN", e.address)),
+	}, must(rendernginx.Render(set, addressOf(behind))))
+	return e
+}
+
+func (e *edge) stranger() *crowd.Visitor { return crowd.NewVisitor(e.url) }
+
+// metric returns a series of the set's room, or zero.
+func metric(s *serve.Server, set *rules.Set, name string) float64 {
+	series := regexp.MustCompile(fmt.Sprintf(`(?m)^weir_room_%s\{room="sale",target="%s"\} (\S+)$`, name, set.Target.ID()))
+	if found := series.FindStringSubmatch(s.Metrics()); found != nil {
+		return must(strconv.ParseFloat(found[1], 64))
+	}
+	return 0
+}
+
+func answer(code int) OmegaMatcher { return HaveField("Code", code) }
+
+func standAt(position int64) OmegaMatcher { return And(answer(429), HaveField("Position", position)) }
