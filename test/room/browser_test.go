@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir-dev/weir/pkg/rules"
 	"github.com/weir-dev/weir/test/rig"
+	"github.com/weir-dev/weir/test/rig/crowd"
 )
 
 type tab struct{ context.Context }
@@ -72,55 +73,62 @@ func (t tab) photograph(name string) {
 var _ = Describe("a visitor in Chromium", func() {
 	var set *rules.Set
 	var phone tab
-	admit := func(visitors int64) {
-		set.Rooms[0].PerKey.Admit = rules.Admission{Visitors: visitors, Period: 10 * rules.Minute}
+	admit := func(visitors int64, period rules.Period) {
+		set.Rooms[0].PerKey.Admit = rules.Admission{Visitors: visitors, Period: period}
 		server.Write(set)
 	}
-	// crowdAt fills a seller's line with people who never come back.
-	crowdAt := func(contents string) *edge {
-		e := startEdge(set, server, contents)
-		for range 61 {
-			must(e.stranger().Get("/sellers/ceramics"))
+	rush := func(e *edge, visitors int) (all []*crowd.Visitor) {
+		for i := range visitors {
+			all = append(all, e.stranger())
+			must(all[i].Get("/sellers/ceramics"))
 		}
-		return e
+		return all
 	}
 
 	BeforeEach(func() {
-		rule := hourly(100)
+		rule := hourly(1000)
 		rule.When = []rules.Condition{{Attribute: rules.Path, Operator: rules.Prefix, Values: []string{"/sellers"}}}
 		rule.PerKey = &rules.RoomPerKey{Key: []rules.Attribute{"path.2"}, Admit: hourly(1).Admit}
 		rule.Page = rules.RoomPage{Title: "The spring sale is busy", Message: "We let shoppers in by turn, so that checkout stays quick for everyone."}
 		set, phone = setOf(rules.Nginx, rule), openPhone()
 	})
 
-	It("is queued, sees the position fall, reloads, and lands on the page they wanted", func() {
-		e := crowdAt(`add_header Content-Security-Policy "script-src 'none'" always; ` + guardedSite)
+	It("is queued, sees the position fall, reloads, and lands on the page they wanted", func(ctx SpecContext) {
+		e := startEdge(set, server, `add_header Content-Security-Policy "script-src 'none'" always; `+guardedSite)
+		ahead := rush(e, 200)
+		admit(10, rules.Second)
+		for _, visitor := range ahead[:100] {
+			go func() { _, _ = visitor.Queue(ctx, "/sellers/ceramics") }()
+		}
 		const wanted = "/sellers/ceramics/vase?colour=blue"
 		phone.do(chromedp.Navigate(e.url + wanted + "#reviews"))
-		Expect(phone.position()).To(Equal(61))
+		first := must(phone.position())
 		Eventually(metric).WithArguments(server, set, "streams").Should(BeEquivalentTo(1))
-
-		admit(25)
-		Eventually(metric).WithArguments(server, set, "waiting").Should(BeNumerically("<", 61))
-		phone.do(chromedp.Reload())
-		Eventually(phone.position).Should(BeNumerically("<", 40))
+		Eventually(phone.position).Should(BeNumerically("<", first-40))
 		phone.photograph("waiting")
+
+		By("holding the line still, to reload at leisure")
+		admit(1, rules.Hour)
+		before := must(phone.position())
+		phone.do(chromedp.Reload())
+		Expect(phone.position()).To(BeNumerically("<=", before))
 		Expect(phone.read(`document.documentElement.scrollWidth <= innerWidth && document.querySelector("progress").value > 0`)).To(Equal("true"))
 		Expect(phone.read(`performance.getEntriesByType("resource").filter((r) => !r.name.startsWith(location.origin + "/.weir/room/")).length`)).To(Equal("0"))
 
-		admit(100)
+		admit(1000, rules.Second)
 		Eventually(phone.text).Should(Equal("origin: GET " + wanted + " 0"))
 		Expect(phone.read("location.href")).To(Equal(e.url + wanted + "#reviews"))
-		Expect(metric(server, set, "arrivals_total")).To(BeEquivalentTo(62))
+		Expect(metric(server, set, "arrivals_total")).To(BeEquivalentTo(201))
 	})
 
 	It("polls where streams are blocked, and returns to the form that was sent", func() {
-		e := crowdAt(guardedSite + `location = /.weir/room/events { return 404; }
+		e := startEdge(set, server, guardedSite+`location = /.weir/room/events { return 404; }
 			location = /cart { default_type text/html; return 200 "<form method=post action=/sellers/ceramics/pay><button>Pay</button></form>"; }`)
-		set.Rooms[0].PerKey.Admit = rules.Admission{Visitors: 1, Period: rules.Second}
-		server.Write(set)
+		rush(e, 20)
+		admit(1, rules.Second)
 		phone.do(chromedp.Navigate(e.url+"/cart"), chromedp.Click("button"))
 		Eventually(phone.text).Should(ContainSubstring("The spring sale is busy"))
+		admit(100, rules.Second)
 		Eventually(phone.text).Should(Equal("Pay"))
 		phone.do(chromedp.Click("button"))
 		Eventually(phone.text).Should(Equal("origin: POST /sellers/ceramics/pay 0"))
