@@ -1,16 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
 	"github.com/weir-dev/weir/internal/agent"
@@ -45,9 +42,8 @@ go to nginx, and the agent exits with nginx's exit code.`,
 	flags.StringArrayVar(&o.volumes, "from", nil, "a `VOLUME` with a target's ConfigMap; repeat it for an http and a stream target")
 	flags.StringArrayVar(&o.configMaps, "configmap", nil, "watch a target's ConfigMap, as `NAMESPACE/NAME` or NAME, and report back; may repeat too")
 	flags.StringVar(&o.dir, "to", "", "a writable `DIR` for the files that nginx includes")
-	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "the cluster to watch, as a `FILE` (default $KUBECONFIG, ~/.kube/config or the pod's own)")
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", kubeconfigUsage)
 	cmd.MarkFlagsOneRequired("from", "configmap")
-	cmd.MarkFlagsOneRequired("to")
 	cmd.AddCommand(&cobra.Command{
 		Use:     "install DIR",
 		Short:   "Copy this program to DIR/weir, from an init container",
@@ -63,7 +59,7 @@ func (o *agentOptions) run(cmd *cobra.Command, command []string) error {
 		return usageError{errors.New("an agent takes at most two targets: one Nginx and one NginxStream")}
 	}
 	if o.dir == "" {
-		return usageError{errors.New("--to needs a folder")}
+		return usageError{errors.New("--to is required: a writable folder for the files that nginx includes")}
 	}
 	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	klog.SetSlogLogger(log)
@@ -90,20 +86,13 @@ func (o *agentOptions) clusterSources(log *slog.Logger) ([]agent.Source, error) 
 	if len(o.configMaps) == 0 {
 		return nil, nil
 	}
-	loading := clientcmd.NewDefaultClientConfigLoadingRules()
-	loading.ExplicitPath = o.kubeconfig
-	cluster := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, &clientcmd.ConfigOverrides{})
-	config, err := cluster.ClientConfig()
+	config, namespace, err := loadCluster(o.kubeconfig)
 	if err != nil {
-		return nil, fmt.Errorf("--configmap needs --kubeconfig, or a pod's service account token: %w", err)
-	}
-	namespace, _, err := cluster.Namespace()
-	if err != nil {
-		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+		return nil, err
 	}
 	ids := make([]types.NamespacedName, len(o.configMaps))
 	for i, text := range o.configMaps {
-		if ids[i], err = agent.ParseConfigMap(text, cmp.Or(os.Getenv("POD_NAMESPACE"), namespace)); err != nil {
+		if ids[i], err = agent.ParseConfigMap(text, namespace); err != nil {
 			return nil, usageError{fmt.Errorf("--configmap: %w", err)}
 		}
 	}

@@ -22,7 +22,7 @@ const (
 	// firstRead is how long nginx's start waits for a source that does not answer.
 	firstRead = 5 * time.Second
 	// debounce gathers a burst of changes into one reload.
-	debounce     = 50 * time.Millisecond
+	debounce     = 25 * time.Millisecond
 	firstRetry   = time.Second
 	longestRetry = 30 * time.Second
 )

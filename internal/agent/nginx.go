@@ -20,7 +20,7 @@ const (
 	loadTimeout   = 30 * time.Second
 	probeInterval = 10 * time.Millisecond
 	// handover outlasts the 100 ms for which nginx lets old workers accept connections.
-	handover = 150 * time.Millisecond
+	handover = 120 * time.Millisecond
 )
 
 var errUnconfirmed = fmt.Errorf("nginx did not run the new configuration within %s; see its error log", loadTimeout)
@@ -28,6 +28,7 @@ var errUnconfirmed = fmt.Errorf("nginx did not run the new configuration within 
 var (
 	daemonOff    = regexp.MustCompile(`(?m)^(?:[^#\n]*;)?\s*daemon\s+off\s*;`)
 	logsToStdout = regexp.MustCompile(`(?m)^\s*error_log\s+"?/dev/stdout`)
+	unixListener = regexp.MustCompile(`\blisten\s+(?:"unix:([^"]+)"|unix:([^\s;]+))`)
 )
 
 // nginx is the agent's child.
@@ -78,7 +79,24 @@ func (n *nginx) foreground() []string {
 	return append(args, "-g", "daemon off;")
 }
 
+// removeStaleSockets clears what nginx leaves behind when it is killed or fails
+// to start, and then cannot bind again.
+func (n *nginx) removeStaleSockets() {
+	for _, match := range unixListener.FindAllSubmatch(n.dump, -1) {
+		path := string(match[1]) + string(match[2])
+		if info, err := os.Lstat(path); err != nil || info.Mode().Type() != os.ModeSocket {
+			continue
+		}
+		if conn, err := net.Dial("unix", path); err == nil {
+			_ = conn.Close()
+		} else if errors.Is(err, syscall.ECONNREFUSED) {
+			_ = os.Remove(path) // nginx says so if it stays
+		}
+	}
+}
+
 func (n *nginx) start(ctx context.Context, p probe) error {
+	n.removeStaleSockets()
 	process := exec.Command(n.command[0], n.foreground()...)
 	process.Stdout, process.Stderr = n.stdout, io.MultiWriter(n.errors.watcher(), n.stderr)
 	if logsToStdout.Match(n.dump) {

@@ -18,8 +18,12 @@ import (
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
-// rescan finds a folder that appears or is replaced, which no watch on it would.
-const rescan = time.Second
+const (
+	// rescan finds a folder that appears or is replaced, which no watch on it would.
+	rescan = time.Second
+	// writeTime lets a program that writes the files one by one finish.
+	writeTime = 50 * time.Millisecond
+)
 
 // Volume is a Source that reads a mounted ConfigMap, or a folder that weir render wrote.
 type Volume string
@@ -56,7 +60,7 @@ func (v Volume) Follow(ctx context.Context, deliver func(Reading)) {
 		case <-ctx.Done():
 			return
 		}
-		for quiet := time.After(debounce); quiet != nil; {
+		for quiet := time.After(writeTime); quiet != nil; {
 			select {
 			case <-events:
 			case <-quiet:

@@ -56,12 +56,7 @@ func openWorkDir(path string, loneSource bool) (*workDir, error) {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		return nil, errors.Join(fmt.Errorf("--to: another agent is using %s: %w", path, err), lock.Close())
 	}
-	d := &workDir{path: path, loneSource: loneSource, lock: lock}
-	// nginx leaves its sockets behind when it is killed, and then cannot bind them.
-	for _, file := range []string{conf.HTTPFile, conf.StreamFile} {
-		_ = os.Remove(d.socket(file))
-	}
-	return d, nil
+	return &workDir{path: path, loneSource: loneSource, lock: lock}, nil
 }
 
 func (d *workDir) close() { _ = d.lock.Close() }

@@ -2,6 +2,7 @@ package nginx_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -101,6 +102,34 @@ var _ = Describe("A limit on new connections", func() {
 			Expect(response).To(HaveHTTPStatus(status))
 			Expect(response.Body.Close()).To(Succeed())
 		}
+	})
+})
+
+// These differences need more than a conformance case can say.
+var _ = Describe("Unlike other data planes, nginx", func() {
+	It("does not count an idle HTTP connection as open", func() {
+		s := startSite("", served, withLimit(rules.Concurrency, rules.Limit{Count: 1, Connections: true}))
+		for range 3 {
+			conn := dial(s.address)
+			DeferCleanup(conn.Close)
+			Expect(conn.send("GET", "/")).To(HaveField("Status", 200))
+		}
+	})
+
+	It("takes the server_name for a missing Host", func() {
+		s := startSite("", "server_name own.example;"+served, bucket("api", 1, nil, when(rules.Host, rules.In, "own.example")))
+		conn := dial(s.address)
+		defer conn.Close()
+		Expect(io.WriteString(conn, "GET / HTTP/1.0\r\n\r\n")).Error().NotTo(HaveOccurred())
+		Expect(io.ReadAll(conn)).To(HavePrefix("HTTP/1.1 200"))
+		Expect(s.passing(1, "/", "Host: own.example")).To(BeZero())
+	})
+
+	It("names one token's wait even when a lowered burst has left a longer debt", func() {
+		s := startSite("", served, bucket("api", 5, nil))
+		Expect(s.passing(5, "/")).To(Equal(5))
+		s.Load(filesOf(rules.Nginx, bucket("api", 1, nil)))
+		Expect(s.get("/").Header.Get("Retry-After")).To(Equal("63"))
 	})
 })
 

@@ -59,7 +59,7 @@ func Render(set *rules.Set, server render.Server) (render.Files, error) {
 	}
 
 	serverLines := "limit_req_status 429;\nlimit_conn_status 429;\n" + pins + dryRunLines(zones) + limitLines(zones)
-	if slices.ContainsFunc(zones, (*zone).countsNewConnections) {
+	if slices.ContainsFunc(zones, func(z *zone) bool { return z.countsNewConnections() && !z.dryRun() }) {
 		// Only a connection's first request is counted, so a refused one must not stay open.
 		serverLines += "error_page 429 = @weir_close;\n"
 	}

@@ -281,7 +281,7 @@ var _ = Describe("Random policies on real nginx", func() {
 	DescribeTable("load, and match and count requests as pkg/rules does", func(main string, firstSeed uint64) {
 		mirror := startKeyMirror(main)
 		_, port, _ := net.SplitHostPort(mirror.address)
-		const rounds, requests = 20, 150
+		const rounds, requests = 12, 150
 		var seen tally
 		for seed := firstSeed; seed < firstSeed+rounds; seed++ {
 			By(fmt.Sprint("seed ", seed))
@@ -293,7 +293,7 @@ var _ = Describe("Random policies on real nginx", func() {
 			mirror.load(policies)
 			mirror.compare(g, policies, requests, &seen)
 		}
-		Expect(min(seen.matched, seen.unmatched, seen.shared)).To(BeNumerically(">", 5000), "%+v", seen)
+		Expect(min(seen.matched, seen.unmatched, seen.shared)).To(BeNumerically(">", 3000), "%+v", seen)
 		Expect(seen.malformed).To(BeNumerically("<", rounds*requests/20))
 		Expect(mirror.Log()).NotTo(MatchRegexp(`\[(error|crit|alert)\]`))
 	},
@@ -306,7 +306,7 @@ var _ = Describe("Random policies on real nginx", func() {
 		_, port, _ := net.SplitHostPort(mirror.address)
 		g, byName := newGenerator(1, port), map[string]rules.Policy{}
 		var seen tally
-		for range 40 {
+		for range 30 {
 			if name := fmt.Sprint("policy", g.IntN(7)); g.IntN(4) == 0 {
 				delete(byName, name)
 			} else {

@@ -18,14 +18,14 @@ import (
 
 const (
 	callers = 16
-	calls   = 400
+	calls   = 250
 	rounds  = 15
 )
 
 func main() {
 	table := measure.Table{
 		Title:   "nginx worker CPU per request",
-		Columns: []string{"Policies", "No limit", "By hand", "Weir", "Weir / by hand", "Goal"},
+		Columns: []string{"Policies", "No limit", "By hand", "Weir", "Weir / by hand", "Goal", "The same, less the time with no limit"},
 	}
 	for _, s := range scenarios() {
 		samples, err := s.run()
@@ -33,9 +33,13 @@ func main() {
 			log.Fatalf("%s: %v", s.name, err)
 		}
 		micros := func(i int) string { return fmt.Sprintf("%.1f µs", samples[i].NanosPerCall()/1000) }
-		ratio := samples[2].NanosPerCall() / samples[1].NanosPerCall()
+		bare, byHand, weir := samples[0].NanosPerCall(), samples[1].NanosPerCall(), samples[2].NanosPerCall()
+		ratio, added := weir/byHand, "" // one limit adds too little to divide by
+		if len(s.policies) > 1 {
+			added = measure.Ratio((weir - bare) / (byHand - bare))
+		}
 		table.Add(s.name, micros(0), micros(1), micros(2), measure.Ratio(ratio),
-			fmt.Sprintf("at most %gx: %s", s.goal, measure.Verdict(ratio <= s.goal)))
+			fmt.Sprintf("at most %gx: %s", s.goal, measure.Verdict(ratio <= s.goal)), added)
 	}
 	fmt.Println(table.String())
 }

@@ -1,7 +1,6 @@
 about: A gRPC call is refused with RESOURCE_EXHAUSTED.
-runsOn: [Envoy]
+runsOn: [Nginx, Envoy]
 notOn:
-  Nginx: nginx answers 429 whatever the protocol.
   Weir: The application chooses its own answer.
 policies:
   api:
@@ -12,3 +11,5 @@ steps:
     pass: 1
     status: [200]
     headers: {grpc-status: "8"}
+    differs:
+      Nginx: {pass: 1, status: [429], because: nginx answers 429 whatever the protocol.}

@@ -1,0 +1,163 @@
+package agent_test
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/weir-dev/weir/internal/report"
+	"github.com/weir-dev/weir/test/rig"
+	"github.com/weir-dev/weir/test/rig/kube"
+)
+
+// link carries the agent's connections to the API server, until it is cut.
+type link struct {
+	address, apiServer string
+	cut                func()
+}
+
+func (l *link) connect() {
+	GinkgoHelper()
+	listener, err := net.Listen("tcp", l.address)
+	Expect(err).NotTo(HaveOccurred())
+	ctx, cancel := context.WithCancel(context.Background())
+	l.cut = sync.OnceFunc(func() { cancel(); _ = listener.Close() })
+	DeferCleanup(l.cut)
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			far, err := net.Dial("tcp", l.apiServer)
+			if err != nil {
+				_ = near.Close()
+				continue
+			}
+			context.AfterFunc(ctx, func() { _, _ = near.Close(), far.Close() })
+			go func() { _, _ = io.Copy(near, far) }()
+			go func() { _, _ = io.Copy(far, near) }()
+		}
+	}()
+}
+
+var _ = Describe("With --configmap", Ordered, ContinueOnFailure, func() {
+	const name = "weir-nginx-edge"
+	var (
+		cluster    *kube.Cluster
+		kubeconfig []byte
+		p          *pod
+		api        *link
+		namespace  string
+		flags      []string
+	)
+	BeforeAll(func() {
+		cluster = kube.Start()
+		user, err := cluster.Environment.AddUser(envtest.User{Name: "agent"}, nil)
+		Expect(err).NotTo(HaveOccurred())
+		kubeconfig, err = user.KubeConfig()
+		Expect(err).NotTo(HaveOccurred())
+	})
+	BeforeEach(func() {
+		p, namespace = newPod(), cluster.NewNamespace()
+		Expect(cluster.Kubectl(documentedRole(), "apply", "-n", namespace, "-f", "-")).Error().NotTo(HaveOccurred())
+		Expect(cluster.Kubectl("", "create", "rolebinding", "agent", "-n", namespace, "--role=weir-agent", "--user=agent")).Error().NotTo(HaveOccurred())
+		apiServer, err := url.Parse(cluster.Config.Host)
+		Expect(err).NotTo(HaveOccurred())
+		api = &link{address: rig.FreeAddress(), apiServer: apiServer.Host}
+		api.connect()
+		Expect(os.WriteFile(p.Path("kubeconfig"), []byte(strings.ReplaceAll(string(kubeconfig), api.apiServer, api.address)), 0o600)).To(Succeed())
+		flags = []string{"--configmap", namespace + "/" + name, "--kubeconfig", p.Path("kubeconfig")}
+	})
+
+	object := func(data map[string]string) *corev1.ConfigMap {
+		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Data: data}
+	}
+	write := func(ctx context.Context, data map[string]string) {
+		GinkgoHelper()
+		Expect(client.IgnoreAlreadyExists(cluster.Client.Create(ctx, object(data)))).To(Succeed())
+		Expect(cluster.Client.Update(ctx, object(data))).To(Succeed())
+	}
+	reports := func(g Gomega, ctx context.Context) (said []report.Target) {
+		var leases coordinationv1.LeaseList
+		g.Expect(cluster.Client.List(ctx, &leases, client.InNamespace(namespace))).To(Succeed())
+		for _, lease := range leases.Items {
+			whole, _, err := report.Read(&lease)
+			g.Expect(err).NotTo(HaveOccurred())
+			g.Expect(whole).To(SatisfyAll(HaveField("Role", report.Agent), HaveField("Targets", HaveKey(namespace+"/"+name))))
+			said = append(said, whole.Targets[namespace+"/"+name])
+		}
+		return said
+	}
+	expectReport := func(ctx context.Context, want any) {
+		GinkgoHelper()
+		Eventually(reports).WithContext(ctx).WithTimeout(patience).Should(ConsistOf(want))
+	}
+
+	It("reports what nginx has loaded and what it refused, and withdraws when it stops", func(ctx context.Context) {
+		p.run(flags...)
+		expectReport(ctx, report.Target{})
+		Expect(p.limits("/a")).To(BeFalse())
+
+		write(ctx, limiting("/a", 1))
+		expectReport(ctx, report.Target{Loaded: 1})
+		Expect(p.limits("/a")).To(BeTrue())
+
+		By("reporting a new revision of the same files without a reload")
+		write(ctx, limiting("/a", 2))
+		expectReport(ctx, report.Target{Loaded: 2})
+		Expect(strings.Count(p.said(), "msg=loaded")).To(Equal(1))
+
+		write(ctx, withLine(limiting("/b", 3), "server.conf", "no_such_directive on;"))
+		expectReport(ctx, SatisfyAll(HaveField("Loaded", int64(2)), HaveField("Failed", int64(3)),
+			HaveField("Error", HavePrefix(`nginx: [emerg] unknown directive "no_such_directive"`))))
+		Expect(p.status("/b")).To(Equal(200))
+
+		write(ctx, map[string]string{})
+		expectReport(ctx, SatisfyAll(HaveField("Loaded", int64(2)), HaveField("Error", ContainSubstring("http.conf is missing"))))
+
+		write(ctx, limiting("/b", 4))
+		expectReport(ctx, report.Target{Loaded: 4})
+
+		Expect(cluster.Client.Delete(ctx, object(nil))).To(Succeed())
+		Eventually(p.said).Should(MatchRegexp("(?s)revision=4.*no ConfigMap"))
+		Expect(p.limits("/b")).To(BeTrue())
+
+		p.stop()
+		Expect(reports(Default, ctx)).To(BeEmpty())
+	})
+
+	It("keeps its limits without the API server, over a restart too, and catches up", func(ctx context.Context) {
+		write(ctx, limiting("/a", 1))
+		p.run(flags...)
+		Expect(p.limits("/a")).To(BeTrue())
+
+		api.cut()
+		write(ctx, limiting("/b", 2))
+		Consistently(p.limits, "500ms").WithArguments("/a").Should(BeTrue())
+		p.stop()
+		p.run(flags...)
+		Expect(p.said()).To(ContainSubstring("does not answer"))
+		Expect(p.limits("/a")).To(BeTrue())
+		Expect(p.limits("/b")).To(BeFalse())
+
+		api.connect()
+		Eventually(p.limits).WithArguments("/b").Should(BeTrue())
+		Eventually(reports).WithContext(ctx).WithTimeout(patience).Should(ContainElement(report.Target{Loaded: 2}))
+	})
+
+	It("refuses a name that no nginx target has", func() {
+		p.launch("--configmap", "shop/edge", "--kubeconfig", p.Path("kubeconfig"))
+		Eventually(p.agent).Should(gexec.Exit(2))
+		Expect(p.said()).To(ContainSubstring("weir-nginx-TARGET"))
+	})
+})
