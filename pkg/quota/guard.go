@@ -78,7 +78,11 @@ func only(names []string, all http.Header) http.Header {
 	}
 	kept := http.Header{}
 	for _, name := range names {
-		for _, value := range all.Values(name) {
+		values := all.Values(name)
+		if name != ietfHeader { // the only list; of any other, the first counts
+			values = values[:min(len(values), 1)]
+		}
+		for _, value := range values {
 			kept.Add(name, value)
 		}
 	}

@@ -85,7 +85,7 @@ var _ = Describe("Guard", func() {
 		ledger := watch(live(limits(daily(1))))
 		Expect((&quota.Guard{Ledger: ledger}).Do(background, quota.Call{}, func(context.Context) (quota.Response, error) {
 			Eventually(ledger.reports).Should(Receive(HaveField("Fate", quota.Running)))
-			return quota.Response{Header: http.Header{"Set-Cookie": {"secret"}, "Retry-After": {"1"}}}, nil
+			return quota.Response{Header: http.Header{"Set-Cookie": {"secret"}, "Retry-After": {"1", "1"}}}, nil
 		})).To(HaveField("Outcome", quota.Granted))
 		Eventually(ledger.reports).Should(Receive(HaveField("Header", http.Header{"Retry-After": {"1"}})))
 	})

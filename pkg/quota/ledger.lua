@@ -5,16 +5,17 @@
 -- renamed and resized without forgetting anything. Calls in flight count on top,
 -- against every window, and enter the log when they end: the provider may have
 -- counted them at any moment until then.
-local STATE, FLIGHT, LATEST = KEYS[1], KEYS[2], KEYS[3]
+local STATE, FLIGHT = KEYS[1], KEYS[2]
+local IN_USE = KEYS[3] -- every STATE of the quota, by when it was last used
 local RESERVE, SENT, UNSENT, RUNNING, USAGE = 1, 2, 3, 4, 5
-local DONE, WAIT, EXHAUSTED, STALE_PLAN = 0, 1, 2, 3
+local DONE, WAIT, EXHAUSTED, STALE_PLAN, TOO_MANY_KEYS = 0, 1, 2, 3, 4
 local BY_PROVIDER, BY_RETRY_AFTER, BY_PACING, BY_IN_FLIGHT = -1, -2, -3, -4
-local SECOND, NEVER = 1e6, 2 ^ 53
+local SECOND, LONGEST_HOLD, NEVER = 1e6, 3600e6, 2 ^ 53
 local HEAD, TICKET, ENTRY_SIZE = '<dddddddddddddddddddd', '<dddd', 16
 local call, pack, unpack, max, min = redis.call, struct.pack, struct.unpack, math.max, math.min
 
-local planID, validFrom, validUntil, longest, minInterval, linked, margin, refills, limitsAt =
-  unpack('<dddddddd', ARGV[1])
+local planID, validFrom, validUntil, longest, minInterval, linked, margin, refills, maxKeys, limitsAt =
+  unpack('<ddddddddd', ARGV[1])
 local op, now, hold, cost, maxWait, reported, resetIn, pause = unpack('<dddddddd', ARGV[2])
 if now == 0 then
   local time = call('TIME')
@@ -22,7 +23,14 @@ if now == 0 then
 end
 if now < validFrom or now >= validUntil then return pack('<dd', STALE_PLAN, now) end
 
+-- Some Redis releases would pass a round number on as 1e+08.
+local function expire(key, span) call('PEXPIRE', key, string.format('%d', span / 1000 + 1)) end
+
 local head = call('HGET', STATE, 'head')
+if not head and op ~= USAGE then
+  call('ZREMRANGEBYSCORE', IN_USE, '-inf', now - longest - LONGEST_HOLD)
+  if call('ZCARD', IN_USE) >= maxKeys then return pack('<dd', TOO_MANY_KEYS, now) end
+end
 local total,    -- units ever settled
   flying,       -- units in flight
   serial,       -- of the last ticket
@@ -131,7 +139,7 @@ local function survey()
 
   local renew = sealed or ceilingPlan ~= planID or now >= ceilingUntil
   ceiling, ceilingPlan = NEVER, planID
-  if renew then ceilingUntil, dirty = validUntil, true end
+  if renew then ceilingUntil, dirty = validUntil, dirty or op ~= USAGE end
   for _, l in ipairs(limits) do
     local oldest, before = entry(search(1, l.from))
     l.used, l.resetAt, l.roomAt = total + flying - before, l.to, now
@@ -143,7 +151,10 @@ local function survey()
     end
     ceiling, ceilingUntil = min(ceiling, before + l.usable), min(ceilingUntil, now + l.grain)
   end
-  if renew and op ~= USAGE then call('SET', LATEST, STATE, 'PX', math.ceil(longest / 1000) + 3600000) end
+  if renew and op ~= USAGE then
+    call('ZADD', IN_USE, now, STATE)
+    expire(IN_USE, longest + LONGEST_HOLD)
+  end
 end
 
 if op == USAGE or ceilingPlan ~= planID or now >= ceilingUntil or op == RESERVE and total + flying + cost > ceiling then
@@ -204,7 +215,7 @@ elseif op == USAGE then
     if counted and i == linked and theirs >= l.used then l.used, l.resetAt = theirs, resetAt end
     parts[i + 1] = pack('<ddd', l.used, l.period > 0 and l.period or l.to - l.from, l.resetAt)
   end
-  answer, dirty = table.concat(parts), dirty and head
+  answer = table.concat(parts)
 else
   local ticketSerial, units, blindThen = unpack(TICKET, ARGV[3])
   local held = call('ZREM', FLIGHT, ARGV[3])
@@ -237,13 +248,13 @@ else
 end
 
 if dirty then
-  local needed = max(now + longest, resetAt, pausedUntil) + 3600 * SECOND -- the longest hold
+  local needed = max(now + longest, resetAt, pausedUntil) + LONGEST_HOLD
   local extend = needed > expireAt
   if extend then expireAt = needed + 600 * SECOND end
   head = pack(HEAD, total, flying, serial, grantedAt, reapAt, spentAt, logged, compactAt, ceiling, ceilingUntil,
     ceilingPlan, expireAt, pausedUntil, count, countSerial, resetAt, balance, blind, trustedUntil, probeUntil)
   if log then call('HSET', STATE, 'head', head, 'log', log) else call('HSET', STATE, 'head', head) end
-  if extend then call('PEXPIRE', STATE, math.ceil((expireAt - now) / 1000)) end
-  if extend or firstTicket then call('PEXPIRE', FLIGHT, math.ceil((expireAt - now) / 1000)) end
+  if extend then expire(STATE, expireAt - now) end
+  if extend or firstTicket then expire(FLIGHT, expireAt - now) end
 end
 return answer

@@ -62,7 +62,7 @@ func (s *Store) plan(at time.Time) *string {
 	_, _ = id.Write(limits)
 	const inexactBits = 64 - 53
 	packed := appendNumbers(nil, int64(id.Sum64()>>inexactBits), from, until, longest.Microseconds(),
-		micros(s.quota.MinInterval), linked, margin, refills)
+		micros(s.quota.MinInterval), linked, margin, refills, s.options.MaxKeys)
 	return new(string(append(packed, limits...)))
 }
 

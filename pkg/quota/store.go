@@ -9,7 +9,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -38,11 +37,13 @@ const (
 	statusWait
 	statusExhausted
 	statusStalePlan
+	statusTooManyKeys
 )
 
 const (
 	// keyPrefix carries the version of what the script stores.
 	keyPrefix      = "weir:quota:v1:"
+	keysInUse      = "keys"
 	keyHashSize    = 16
 	ticketSize     = keyHashSize + 4*numberSize
 	defaultTimeout = 3 * time.Second
@@ -60,6 +61,9 @@ var (
 type StoreOptions struct {
 	// Timeout bounds one exchange with Valkey. Zero means three seconds.
 	Timeout time.Duration
+	// MaxKeys bounds the keys in use, so that one quota cannot fill Valkey. Zero
+	// means rules.DefaultMaxKeys.
+	MaxKeys int64
 	// Now replaces Valkey's clock, for simulations.
 	Now func() time.Time
 }
@@ -84,7 +88,7 @@ func NewStore(conn *valkeyconn.Conn, namespace string, quota rules.Quota, option
 	if err != nil {
 		return nil, fmt.Errorf("quota %s: %w", quota.Name, err)
 	}
-	options.Timeout = cmp.Or(options.Timeout, defaultTimeout)
+	options.Timeout, options.MaxKeys = cmp.Or(options.Timeout, defaultTimeout), cmp.Or(options.MaxKeys, rules.DefaultMaxKeys)
 	s := &Store{
 		conn: conn, quota: normalized, options: options, largest: rules.MaxUnits,
 		prefix:   fmt.Sprintf("%s{%s/%s}:", keyPrefix, namespace, quota.Name),
@@ -143,7 +147,7 @@ func (s *Store) run(ctx context.Context, stateKey string, o operation) (answer, 
 	}
 	packed := appendNumbers(make([]byte, 0, 8*numberSize), o.code, now, cmp.Or(o.hold, DefaultHold).Microseconds(),
 		o.cost, o.maxWait.Microseconds(), o.remaining, resetIn, o.pause.Microseconds())
-	keys := []string{stateKey, stateKey + ":flight", s.prefix + "latest"}
+	keys := []string{stateKey, stateKey + ":flight", s.prefix + keysInUse}
 	bounded, cancel := context.WithTimeout(ctx, s.options.Timeout)
 	defer cancel()
 	for {
@@ -151,10 +155,14 @@ func (s *Store) run(ctx context.Context, stateKey string, o operation) (answer, 
 		if err != nil {
 			return "", unavailable(ctx, err)
 		}
-		if a := answer(text); a.number(0) != statusStalePlan {
+		switch a := answer(text); a.number(0) {
+		case statusStalePlan:
+			s.current.Store(s.plan(a.instant(1)))
+		case statusTooManyKeys:
+			return "", fmt.Errorf("%w: key: the quota has %d in use already, and takes no more", ErrUnavailable, s.options.MaxKeys)
+		default:
 			return a, nil
 		}
-		s.current.Store(s.plan(answer(text).instant(1)))
 	}
 }
 
@@ -254,14 +262,14 @@ func (s *Store) LatestUsage(ctx context.Context) (Usage, error) {
 	if err != nil {
 		return Usage{}, unavailable(ctx, err)
 	}
-	latest, err := client.Do(bounded, client.B().Get().Key(s.prefix+"latest").Build()).ToString()
-	if err != nil && !valkey.IsValkeyNil(err) {
+	latest, err := client.Do(bounded, client.B().Zrange().Key(s.prefix+keysInUse).Min("-1").Max("-1").Build()).AsStrSlice()
+	if err != nil {
 		return Usage{}, unavailable(ctx, err)
 	}
-	if !strings.HasPrefix(latest, s.prefix) {
+	if len(latest) == 0 {
 		return s.Usage(ctx, "")
 	}
-	return s.usage(ctx, latest)
+	return s.usage(ctx, latest[0])
 }
 
 func (s *Store) usage(ctx context.Context, stateKey string) (Usage, error) {

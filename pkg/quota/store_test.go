@@ -44,6 +44,7 @@ var _ = Describe("reserving", func() {
 		s := simulate(limits(daily(5)))
 		s.ask(quota.Call{Key: "secret-one", Cost: 5})
 		Expect(s.ask(quota.Call{Key: "secret-one"}).Outcome).To(Equal(quota.Exhausted))
+		s.pass(time.Second)
 		Expect(s.ask(quota.Call{Key: "secret-two", Cost: 2}).Outcome).To(Equal(quota.Granted))
 		Expect(s.LatestUsage(background)).To(HaveField("Limits", ConsistOf(HaveField("Used", int64(2)))))
 		keys := strings.Fields(server.Do("KEYS", "*{"+s.namespace+"/*"))
@@ -51,6 +52,20 @@ var _ = Describe("reserving", func() {
 		for _, key := range keys {
 			Expect(strconv.Atoi(server.Do("TTL", key))).To(BeNumerically(">", 24*3600))
 		}
+	})
+
+	It("takes no more keys than its bound until one has gone unused, and forgets none for it", func() {
+		s, q := simulate(limits(daily(5))), limits(daily(5))
+		q.Name = "api"
+		var err error
+		s.Store, err = quota.NewStore(conn, s.namespace, q, quota.StoreOptions{MaxKeys: 2, Now: func() time.Time { return s.now }})
+		Expect(err).NotTo(HaveOccurred())
+		s.spend(4)
+		s.ask(quota.Call{Key: "second"})
+		Expect(s.Reserve(background, quota.Request{Call: quota.Call{Key: "third"}})).Error().To(MatchError(ContainSubstring("2 in use")))
+		Expect(s.next()).To(And(HaveField("Outcome", quota.Granted), HaveField("Remaining", int64(0))))
+		s.pass(26 * time.Hour)
+		Expect(s.ask(quota.Call{Key: "third"}).Outcome).To(Equal(quota.Granted))
 	})
 
 	It("refunds an unsent call once, and never one that was sent or not reported", func() {
@@ -134,6 +149,21 @@ var _ = Describe("reserving", func() {
 		Expect(store.LatestUsage(background)).To(HaveField("Limits", ConsistOf(HaveField("Used", int64(1)))))
 	})
 })
+
+var _ = DescribeTable("a quota built in code is refused",
+	func(field string, limit rules.QuotaLimit, headers *rules.ProviderHeaders) {
+		q := rules.Quota{Source: rules.Source{Name: "api"}, Limits: []rules.QuotaLimit{limit}, ProviderHeaders: headers}
+		Expect(quota.NewStore(conn, "batch", q, quota.StoreOptions{})).Error().To(MatchError(ContainSubstring(field + ":")))
+	},
+	EntryDescription("for %[1]s"),
+	Entry(nil, "limits[0].units", daily(0), nil),
+	Entry(nil, "limits[0].safetyMargin", rules.QuotaLimit{Units: 1, SafetyMargin: 1, Period: rules.Day}, nil),
+	Entry(nil, "limits[0].window", rules.QuotaLimit{Units: 1}, nil),
+	Entry(nil, "limits[0].window.timeZone", rules.QuotaLimit{Units: 1, Calendar: rules.CalendarDay}, nil),
+	Entry(nil, "providerHeaders.limit", daily(1), &rules.ProviderHeaders{Preset: rules.PresetX, Limit: "other"}),
+	Entry(nil, "providerHeaders.preset", daily(1), &rules.ProviderHeaders{Preset: "Stripe"}),
+	Entry(nil, "providerHeaders.resetFormat", daily(1), &rules.ProviderHeaders{Remaining: "left", Reset: "until"}),
+)
 
 var _ = DescribeTable("calendar windows",
 	func(calendar rules.Calendar, zone, start string, length time.Duration) {
@@ -240,6 +270,6 @@ var _ = It("keeps a key's state small however many calls it has seen", func() {
 		s.pass(time.Second)
 	}
 	Expect(usageOf(s)[1].Used).To(BeEquivalentTo(3000))
-	state := server.Do("GET", "weir:quota:v1:{"+s.namespace+"/api}:latest")
+	state := server.Do("ZRANGE", "weir:quota:v1:{"+s.namespace+"/api}:keys", "0", "0")
 	Expect(strconv.Atoi(server.Do("MEMORY", "USAGE", state))).To(BeNumerically("<", 4000))
 })
