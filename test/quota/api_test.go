@@ -36,7 +36,6 @@ func answers(status int, body string) OmegaMatcher {
 	return And(HaveHTTPStatus(status), HaveHTTPBody(MatchRegexp(body)))
 }
 
-//nolint:bodyclose // post closes each body when the spec ends
 var _ = Describe("the HTTP API", func() {
 	It("reserves, refunds, takes the provider's count and tells waiting from exhaustion", func() {
 		q := allowing(10, rules.Day)

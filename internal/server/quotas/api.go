@@ -17,6 +17,21 @@ import (
 // pauseLabel stands in the metric's limit label for a pause that the provider asked for.
 const pauseLabel = "(Retry-After)"
 
+// handler reads a body and finds its quota, and answers itself if it cannot.
+func handler[Body interface{ Addressee() quotahttp.Address }](
+	s *service, answer func(http.ResponseWriter, *http.Request, *entry, Body),
+) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var body Body
+		if !server.ReadJSON(w, r, &body) {
+			return
+		}
+		if e := s.find(w, r, body.Addressee()); e != nil {
+			answer(w, r, e, body)
+		}
+	}
+}
+
 // find returns the quota if the caller may use it, and otherwise answers.
 func (s *service) find(w http.ResponseWriter, r *http.Request, address quotahttp.Address) *entry {
 	target, authorized := s.host.AuthorizeHTTP(w, r, address.Target)
@@ -59,15 +74,7 @@ func duration(field string, milliseconds int64, longest time.Duration) (time.Dur
 	return time.Duration(milliseconds) * time.Millisecond, nil
 }
 
-func (s *service) reserve(w http.ResponseWriter, r *http.Request) {
-	var body quotahttp.ReserveBody
-	if !server.ReadJSON(w, r, &body) {
-		return
-	}
-	e := s.find(w, r, body.Address)
-	if e == nil {
-		return
-	}
+func (s *service) reserve(w http.ResponseWriter, r *http.Request, e *entry, body quotahttp.ReserveBody) {
 	maxWait, badWait := duration("maxWaitMs", *cmp.Or(body.MaxWaitMs, new(quota.DefaultMaxWait.Milliseconds())), rules.MaxPeriod.Duration())
 	hold, badHold := duration("holdMs", body.HoldMs, quota.MaxHold)
 	if err := cmp.Or(badWait, badHold); err != nil {
@@ -96,15 +103,7 @@ func (s *service) reserve(w http.ResponseWriter, r *http.Request) {
 	server.WriteJSON(w, http.StatusTooManyRequests, quotahttp.DecisionBody{Decision: decision, RetryAfterMs: roundedUp(time.Millisecond)})
 }
 
-func (s *service) report(w http.ResponseWriter, r *http.Request) {
-	var body quotahttp.ReportBody
-	if !server.ReadJSON(w, r, &body) {
-		return
-	}
-	e := s.find(w, r, body.Address)
-	if e == nil {
-		return
-	}
+func (s *service) report(w http.ResponseWriter, r *http.Request, e *entry, body quotahttp.ReportBody) {
 	body.Header = http.Header{}
 	for name, value := range body.Headers {
 		body.Header.Add(name, value)
@@ -123,15 +122,7 @@ func (s *service) report(w http.ResponseWriter, r *http.Request) {
 	server.WriteJSON(w, http.StatusOK, receipt)
 }
 
-func (s *service) usage(w http.ResponseWriter, r *http.Request) {
-	var query quotahttp.UsageQuery
-	if !server.ReadJSON(w, r, &query) {
-		return
-	}
-	e := s.find(w, r, query.Address)
-	if e == nil {
-		return
-	}
+func (s *service) usage(w http.ResponseWriter, r *http.Request, e *entry, query quotahttp.UsageQuery) {
 	usage, err := e.store.Usage(r.Context(), query.Key)
 	if err != nil {
 		s.fail(w, e, err)

@@ -57,9 +57,9 @@ func Install(host *server.Host, webhook string) error {
 		malformed:    counter("weir_quota_malformed_headers_total", "Provider headers that could not be read and were ignored."),
 	}
 	host.Targets.Subscribe(s.load)
-	host.HTTP.HandleFunc("POST "+quotahttp.ReservePath, s.reserve)
-	host.HTTP.HandleFunc("POST "+quotahttp.ReportPath, s.report)
-	host.HTTP.HandleFunc("POST "+quotahttp.UsagePath, s.usage)
+	host.HTTP.HandleFunc("POST "+quotahttp.ReservePath, handler(s, s.reserve))
+	host.HTTP.HandleFunc("POST "+quotahttp.ReportPath, handler(s, s.report))
+	host.HTTP.HandleFunc("POST "+quotahttp.UsagePath, handler(s, s.usage))
 	host.Go(alerts.run)
 	if host.Kube != nil && host.Store != nil {
 		host.Go(s.publishUsage)

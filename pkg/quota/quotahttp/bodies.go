@@ -18,6 +18,9 @@ type Address struct {
 	Quota  string `json:"quota"`
 }
 
+// Addressee returns the Address of a body that embeds one.
+func (a Address) Addressee() Address { return a }
+
 // ReserveBody is answered with a DecisionBody: 200 if granted, and otherwise 429.
 type ReserveBody struct {
 	Address
