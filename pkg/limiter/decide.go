@@ -89,7 +89,7 @@ func (l *Limiter) decide(p *plan, request rules.Request, cost int64, decision *D
 		}
 	}
 	if stored < len(matches) {
-		c.takeInMemory(l.now())
+		c.takeInMemory(l)
 	}
 	if stored > 0 {
 		c.takeInStore(l)
@@ -114,10 +114,16 @@ func (c *call) chargeable(p *part) bool {
 }
 
 // takeInMemory holds all the counters at once, so they are charged all or none.
-func (c *call) takeInMemory(now int64) {
+func (c *call) takeInMemory(l *Limiter) {
 	for i := range c.parts {
 		if p := &c.parts[i]; p.stage == forMemory {
-			c.judge(p, p.claim.Open(p.limit.table, p.key, now, c.cost))
+			p.claim.Open(p.limit.table, p.key)
+		}
+	}
+	now := l.now()
+	for i := range c.parts {
+		if p := &c.parts[i]; p.stage == forMemory {
+			c.judge(p, p.claim.Judge(now, c.cost))
 			p.stage = forMemory
 		}
 	}
@@ -138,9 +144,9 @@ func (c *call) takeInStore(l *Limiter) {
 	for !c.refused && c.listCharges(now) {
 		if err := l.store.Take(c.charges, c.cost); err != nil {
 			c.eachStored(func(p *part, _ *meter.Charge) { c.fallBack(p, p.limit.policy.OnStoreFailure) })
-			c.takeInMemory(l.now())
+			c.takeInMemory(l)
 		} else if !c.acceptAnswer(now) {
-			c.takeInMemory(l.now())
+			c.takeInMemory(l)
 		}
 	}
 	if c.refused || len(c.blocked) > 0 {
@@ -203,7 +209,7 @@ func (c *call) acceptAnswer(now int64) bool {
 	})
 	for i := range c.parts {
 		if p := &c.parts[i]; p.limit.stored && !p.storeFailed && c.chargeable(p) {
-			if p.claim.Open(p.limit.table, p.key, now, c.cost).OK {
+			if p.claim.Open(p.limit.table, p.key); p.claim.Judge(now, c.cost).OK {
 				p.claim.Charge()
 			}
 			p.claim.Close()

@@ -48,8 +48,7 @@ type Match struct {
 // goroutine uses it at a time.
 type Scratch struct {
 	values []resolved
-	// stamps[i] equals call when values[i] belongs to the current request.
-	stamps     []uint64
+	// call is the stamp of the values that belong to the current request.
 	call       uint64
 	candidates []int
 	matches    []Match
@@ -68,6 +67,13 @@ type Matcher struct {
 type slot struct {
 	attribute Attribute
 	kind      Kind
+	// verbatim says that a value which the request gives needs no normalising.
+	verbatim bool
+}
+
+func newSlot(attribute Attribute) slot {
+	kind := attribute.Kind()
+	return slot{attribute, kind, kind != KindPath && kind != KindHost && kind != KindClientIP}
 }
 
 type preparedSelector struct {
@@ -82,7 +88,7 @@ func NewMatcher(selectors []Selector) *Matcher {
 	slotOf := func(attribute Attribute) int {
 		if _, known := slots[attribute]; !known {
 			slots[attribute] = len(m.slots)
-			m.slots = append(m.slots, slot{attribute, attribute.Kind()})
+			m.slots = append(m.slots, newSlot(attribute))
 		}
 		return slots[attribute]
 	}
@@ -105,7 +111,7 @@ func NewMatcher(selectors []Selector) *Matcher {
 // until its next use. Nothing is allocated unless a value needs normalising.
 func (m *Matcher) Match(request Request, scratch *Scratch) []Match {
 	if len(scratch.values) < len(m.slots) {
-		scratch.values, scratch.stamps = make([]resolved, len(m.slots)), make([]uint64, len(m.slots))
+		scratch.values = make([]resolved, len(m.slots))
 	}
 	scratch.call++
 	scratch.matches, scratch.keys = scratch.matches[:0], scratch.keys[:0]
@@ -123,17 +129,21 @@ candidates:
 			missing = missing || value.text == ""
 			scratch.keys = appendKeyPart(scratch.keys, value)
 		}
-		scratch.matches = append(scratch.matches, Match{Selector: i, Key: scratch.keys[start:], MissingKey: missing})
+		// Filling the match in place is several times faster than copying one there.
+		scratch.matches = append(scratch.matches, Match{})
+		match := &scratch.matches[len(scratch.matches)-1]
+		match.Selector, match.Key, match.MissingKey = i, scratch.keys[start:], missing
 	}
 	return scratch.matches
 }
 
 func (m *Matcher) value(slot int, request Request, scratch *Scratch) *resolved {
-	if scratch.stamps[slot] != scratch.call {
-		scratch.stamps[slot] = scratch.call
-		scratch.values[slot] = resolve(request, m.slots[slot].attribute, m.slots[slot].kind)
+	value := &scratch.values[slot]
+	if value.stamp != scratch.call {
+		value.stamp = scratch.call
+		value.resolve(request, &m.slots[slot])
 	}
-	return &scratch.values[slot]
+	return value
 }
 
 // appendKeyPart writes a length and then the value, so that no separator inside

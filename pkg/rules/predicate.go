@@ -38,8 +38,9 @@ func newPredicate(c Condition) predicate {
 // Holds reports whether a checked condition is true of one request. A Matcher
 // gives the same answer faster.
 func (c Condition) Holds(request Request) bool {
-	p := newPredicate(c)
-	value := resolve(request, c.Attribute, p.kind)
+	p, slot := newPredicate(c), newSlot(c.Attribute)
+	var value resolved
+	value.resolve(request, &slot)
 	return p.holds(&value)
 }
 
@@ -47,16 +48,23 @@ func (c Condition) Holds(request Request) bool {
 type resolved struct {
 	text    string
 	address netip.Addr // clientIP only
+	stamp   uint64
 }
 
-func resolve(request Request, attribute Attribute, kind Kind) resolved {
-	value := resolved{text: request.get(attribute, kind)}
-	if kind == KindClientIP {
-		if value.address = ParseClientIP(value.text); !value.address.IsValid() {
-			value.text = ""
+func (r *resolved) resolve(request Request, s *slot) {
+	r.address = netip.Addr{}
+	if s.verbatim {
+		var found bool
+		if r.text, found = request.find(s.attribute); found {
+			return
 		}
 	}
-	return value
+	r.text = request.get(s.attribute, s.kind)
+	if s.kind == KindClientIP {
+		if r.address = ParseClientIP(r.text); !r.address.IsValid() {
+			r.text = ""
+		}
+	}
 }
 
 func (p *predicate) holds(value *resolved) bool {

@@ -179,7 +179,9 @@ func ParseClientIP(text string) netip.Addr {
 		return netip.Addr{}
 	}
 	var address netip.Addr
-	if text[0] == '[' || strings.Count(text, ":") == 1 {
+	if text[0] == '[' && text[len(text)-1] == ']' {
+		address, _ = netip.ParseAddr(text[1 : len(text)-1])
+	} else if text[0] == '[' || strings.Count(text, ":") == 1 {
 		withPort, _ := netip.ParseAddrPort(text)
 		address = withPort.Addr()
 	} else {

@@ -24,8 +24,9 @@ const (
 
 // batch is the requests that go to the store in one script call.
 type batch struct {
-	began time.Time
-	done  sync.WaitGroup
+	began    time.Time
+	requests int
+	done     sync.WaitGroup
 	// answers, err and ended are set before done.
 	answers string
 	err     error

@@ -18,6 +18,9 @@ const (
 	// A batch takes no more requests once it has this many charges, so that one
 	// script holds the store for about a millisecond at most.
 	fullBatch = 512
+	// A store that has answered this recently is taken to be up. Only then are
+	// remembered refusals trusted, so an outage shows even if all requests are such.
+	freshness = 100 * time.Millisecond
 	// While the store is down, the lane tries it this often,
 	probeInterval = 100 * time.Millisecond
 	// and lets a try take at least this long, since it may have to connect.
@@ -35,14 +38,19 @@ type lane struct {
 	probeKey string
 	start    sync.Once
 	wake     chan struct{}
-	// gauge belongs to the lane's goroutine.
-	gauge gauge
+
+	// sending guards gauge, which a call that has outlived its batch may still use.
+	sending sync.Mutex
+	gauge   gauge
 
 	mu sync.Mutex
 	// queue[0] is in flight once its call is nil.
 	queue    []*batch
 	down     error
 	refusals refusals
+	// lastHeard is when the last batch was answered, and lastAlone whether it held one request.
+	lastHeard time.Time
+	lastAlone bool
 }
 
 func newLane(store *Store, target string) *lane {
@@ -65,14 +73,24 @@ func (l *lane) take(charges []meter.Charge, digests []digest, cost int64) error 
 		l.mu.Unlock()
 		return err
 	}
-	recalled, trusted := l.refusals.recall(charges, digests, cost)
-	if trusted {
+	recalled := l.refusals.recall(charges, digests, cost)
+	if recalled && time.Since(l.lastHeard) < freshness {
 		l.mu.Unlock()
 		return nil
 	}
+	idle := len(l.queue) == 0
 	b, offset := l.enqueue(charges, digests, cost)
+	// A lone caller saves two thread switches by sending its own batch. It leaves a
+	// connection that may need repair to the lane's goroutine (see flush).
+	alone := idle && l.lastAlone && b.began.Sub(l.lastHeard) < freshness
 	l.mu.Unlock()
 
+	if alone && l.flush() || idle && !alone {
+		select {
+		case l.wake <- struct{}{}:
+		default:
+		}
+	}
 	b.done.Wait()
 	if b.err != nil {
 		return b.err
@@ -92,12 +110,7 @@ func (l *lane) take(charges []meter.Charge, digests []digest, cost int64) error 
 
 // enqueue returns the request's batch, and the place of its first charge there.
 func (l *lane) enqueue(charges []meter.Charge, digests []digest, cost int64) (b *batch, offset int) {
-	if len(l.queue) == 0 {
-		select {
-		case l.wake <- struct{}{}:
-		default:
-		}
-	} else {
+	if len(l.queue) > 0 {
 		b = l.queue[len(l.queue)-1]
 	}
 	if b == nil || b.call == nil || b.call.size() >= fullBatch {
@@ -106,6 +119,7 @@ func (l *lane) enqueue(charges []meter.Charge, digests []digest, cost int64) (b 
 		l.queue = append(l.queue, b)
 	}
 	offset = b.call.size()
+	b.requests++
 	for i := range charges {
 		b.call.add(&charges[i], digests[i], cost, i == len(charges)-1)
 	}
@@ -120,21 +134,22 @@ func (l *lane) run() {
 			l.fail(nil, valkeyconn.ErrClosed)
 			return
 		}
-		for l.flush() {
-		}
-		if !l.recover() {
-			return
+		for more := true; more; {
+			// Callers that the last batch woke are about to ask again. Letting them
+			// run first makes fewer, larger batches.
+			runtime.Gosched()
+			if more = l.flush(); !l.recover() {
+				return
+			}
 		}
 	}
 }
 
-// flush sends the oldest batch, and reports whether there was one.
+// flush sends the oldest batch, unless that is in flight, and reports whether
+// it has left the lane's goroutine anything to do.
 func (l *lane) flush() bool {
-	// Callers that the last batch woke are about to ask again. Letting them run
-	// first makes fewer, larger batches, and costs nothing when there are none.
-	runtime.Gosched()
 	l.mu.Lock()
-	if len(l.queue) == 0 {
+	if len(l.queue) == 0 || l.queue[0].call == nil {
 		l.mu.Unlock()
 		return false
 	}
@@ -158,10 +173,11 @@ func (l *lane) flush() bool {
 	if len(l.queue) > 0 && l.queue[0] == b {
 		l.queue = append(l.queue[:0], l.queue[1:]...)
 		b.answers, b.ended = answers, time.Now()
-		l.refusals.heard(b.ended)
+		l.lastHeard, l.lastAlone = b.ended, b.requests == 1
+		l.refusals.age(b.ended)
 		b.done.Done()
 	}
-	return true
+	return len(l.queue) > 0 || l.down != nil
 }
 
 func (l *lane) client(ctx context.Context) (valkey.Client, error) {
@@ -174,6 +190,8 @@ func (l *lane) client(ctx context.Context) (valkey.Client, error) {
 }
 
 func (l *lane) send(ctx context.Context, call *scriptCall) (string, error) {
+	l.sending.Lock()
+	defer l.sending.Unlock()
 	client, err := l.client(ctx)
 	if err != nil {
 		return "", err

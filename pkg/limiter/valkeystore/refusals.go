@@ -7,9 +7,6 @@ import (
 )
 
 const (
-	// Refusals are trusted only while the store has answered this recently, so
-	// that an outage is noticed even when every request is a known refusal.
-	freshness = 100 * time.Millisecond
 	// All are forgotten this often, so that deleting a counter by hand takes effect.
 	refusalLife = 10 * time.Second
 	maxRefusals = 50_000
@@ -21,8 +18,7 @@ const (
 type refusals struct {
 	known map[refusalID]refusal
 	// since is what the times below count from.
-	since     time.Time
-	lastHeard time.Duration
+	since time.Time
 }
 
 type refusalID struct {
@@ -40,20 +36,17 @@ func refuses(charge *meter.Charge) bool {
 	return !charge.Verdict.OK && !charge.NoSpace && charge.Counter.Group == 0
 }
 
-func (r *refusals) heard(now time.Time) {
-	if r.known == nil {
-		return
-	}
-	if r.lastHeard = now.Sub(r.since); r.lastHeard > refusalLife {
+func (r *refusals) age(now time.Time) {
+	if now.Sub(r.since) > refusalLife {
 		r.known = nil
 	}
 }
 
-// recall reports whether the request is known to be refused, and whether that
-// can stand for the store's answer. If so, it has completed the charges.
-func (r *refusals) recall(charges []meter.Charge, digests []digest, cost int64) (recalled, trusted bool) {
+// recall reports whether the request is known to be refused. If so, it has
+// completed the charges.
+func (r *refusals) recall(charges []meter.Charge, digests []digest, cost int64) (recalled bool) {
 	if r.known == nil {
-		return false, false
+		return false
 	}
 	now := time.Since(r.since)
 	for i := range charges {
@@ -68,7 +61,7 @@ func (r *refusals) recall(charges []meter.Charge, digests []digest, cost int64) 
 			recalled = true
 		}
 	}
-	return recalled, recalled && now-r.lastHeard < freshness
+	return recalled
 }
 
 // learn takes the answer to a request that was refused, or was expected to be.

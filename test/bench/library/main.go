@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"math/rand/v2"
 	"os"
 	"runtime/pprof"
 	"strings"
@@ -90,13 +91,13 @@ func weir(policy rules.Policy, options ...limiter.Option) (allow, error) {
 	}, err
 }
 
-// accounts returns n different keys in a scattered order, which stride sets.
+// accounts returns n different keys in a random order, which seed sets.
 // They lie in memory in that order, as cheap to read as a request that just arrived.
-func accounts(n, stride int) []string {
+func accounts(n int, seed uint64) []string {
 	const width = len("account-00000000")
 	var text strings.Builder
-	for i := range n {
-		fmt.Fprintf(&text, "account-%08d", i*stride%n)
+	for _, number := range rand.New(rand.NewPCG(seed, 0)).Perm(n) {
+		fmt.Fprintf(&text, "account-%08d", number)
 	}
 	keys := make([]string, n)
 	for i := range keys {

@@ -51,7 +51,7 @@ func matching() (*measure.Table, error) {
 		Title:   "Library with a policy for each path prefix, CPU ns at 10,000 keys",
 		Columns: []string{"Work", "1 policy", "100 policies", "Growth"},
 	}
-	keys := accounts(storedKeys, 6181)
+	keys := accounts(storedKeys, 1)
 	for _, work := range []struct {
 		name string
 		wrap func(*limiter.Limiter) allow

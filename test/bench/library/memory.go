@@ -112,7 +112,7 @@ func inMemory() (*measure.Table, error) {
 		table.Add(append(cells, measure.Ratio(ratio), goal(ratio))...)
 	}
 	twice, none := func(ratio float64) string { return measure.Goal(ratio, 2) }, func(float64) string { return "" }
-	many := accounts(manyKeys, 618_033)
+	many := accounts(manyKeys, 2)
 	for _, work := range []struct {
 		name           string
 		keys           []string

@@ -96,7 +96,7 @@ func (w storeWork) run(store limiter.Store, peer *redis_rate.Limiter, storePID i
 		result, err := peer.Allow(context.Background(), key, peerLimit)
 		return err == nil && result.Allowed > 0
 	}
-	keys := accounts(w.keys, 6181)
+	keys := accounts(w.keys, 1)
 	var runs []func() (measure.Sample, error)
 	for _, try := range []allow{ours, theirs} {
 		if w.overLimit {

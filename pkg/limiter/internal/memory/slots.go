@@ -77,8 +77,8 @@ func (s *shard) find(hash uint64) *slot {
 }
 
 func (t *Table) insert(s *shard, hash uint64) *slot {
-	if 4*int(s.used+1) > 3*len(s.slots) {
-		t.sweep(s)
+	if 4*(s.used+1) > 3*len(s.slots) {
+		t.rebuild(s, s.live())
 	}
 	s.used++
 	t.keys.Add(1)
@@ -87,15 +87,19 @@ func (t *Table) insert(s *shard, hash uint64) *slot {
 	return fresh
 }
 
-// sweep drops the unused counters, and sizes the shard for the rest. It stays
-// between 53% and 75% full while it grows, so a key costs 32 to 45 bytes.
-func (t *Table) sweep(s *shard) {
-	old, live := s.slots, int32(0)
-	for i := range old {
-		if old[i].hash != vacant && old[i].until > s.now {
-			live++
+func (s *shard) live() (count int) {
+	for i := range s.slots {
+		if s.slots[i].hash != vacant && s.slots[i].until > s.now {
+			count++
 		}
 	}
+	return count
+}
+
+// rebuild drops the unused counters, and sizes the shard for the rest. It stays
+// between 53% and 75% full while it grows, so a key costs 32 to 45 bytes.
+func (t *Table) rebuild(s *shard, live int) {
+	old := s.slots
 	s.slots = make([]slot, live*15/8+8)
 	for i := range old {
 		switch {
@@ -107,15 +111,45 @@ func (t *Table) sweep(s *shard) {
 		}
 	}
 	t.keys.Add(int64(live - s.used))
-	s.used, s.patience = live, live/4
+	s.used = live
+}
+
+func (t *Table) full() bool { return t.keys.Load() >= t.maxKeys.Load() }
+
+// reclaim drops unused counters wherever they are, so that none in use is
+// forgotten in their stead. It takes a few percent of the time at most.
+func (t *Table) reclaim(own *shard) {
+	const sweepsAtOnce, microsPerCounter, rest = 4, 50, 1000
+	if own.now < t.reclaimAt.Load() {
+		return
+	}
+	swept := 0
+	for i := range t.shards {
+		s := &t.shards[i]
+		if s != own && !s.TryLock() { // waiting for it could deadlock
+			continue
+		}
+		if s.now = max(s.now, own.now); s.now >= s.sweepAt {
+			if live := s.live(); live < s.used {
+				t.rebuild(s, live)
+			}
+			s.sweepAt = s.now + microsPerCounter*int64(s.used)
+			swept++
+		}
+		if s != own {
+			s.Unlock()
+		}
+		if swept == sweepsAtOnce || !t.full() {
+			return
+		}
+	}
+	t.reclaimAt.Store(own.now + rest)
 }
 
 // makeRoom frees a counter of a full table, and reports whether it could.
 func (t *Table) makeRoom(s *shard, near uint64) bool {
-	if s.patience--; s.patience < 0 {
-		if t.sweep(s); s.used == 0 || t.keys.Load() < t.maxKeys.Load() {
-			return true
-		}
+	if t.reclaim(s); s.used == 0 || !t.full() {
+		return true
 	}
 	if !t.evict(s, near) {
 		return false
@@ -127,7 +161,7 @@ func (t *Table) makeRoom(s *shard, near uint64) bool {
 }
 
 // evict forgets an unused counter, or else a little used one. It never forgets
-// one that has refused, or that holds requests in flight.
+// one that has refused, that holds requests in flight or that new keys share.
 func (t *Table) evict(s *shard, near uint64) bool {
 	victim, lightest, seen := -1, int64(math.MaxInt64), 0
 	at := s.home(near)
@@ -137,7 +171,7 @@ func (t *Table) evict(s *shard, near uint64) bool {
 		case slot.until <= s.now:
 			t.remove(s, at)
 			return true
-		case slot.marks&refused == 0 && s.rate.Algorithm != meter.Concurrency:
+		case slot.marks&refused == 0 && slot.hash != overflow && s.rate.Algorithm != meter.Concurrency:
 			if weight := s.rate.Weight(slot.state()); weight < lightest {
 				victim, lightest = at, weight
 			}

@@ -26,20 +26,22 @@ type Table struct {
 	maxKeys atomic.Int64
 	// crowdedUntil is when the last counter that was turned out would have expired.
 	crowdedUntil atomic.Int64
-	_            [64]byte // keeps the reads above off the cache line written below
-	keys         atomic.Int64
+	// reclaimAt is when a full table next looks for a shard to sweep.
+	reclaimAt atomic.Int64
+	_         [64]byte // keeps the reads above off the cache line written below
+	keys      atomic.Int64
 }
 
 type shard struct {
 	sync.Mutex
-	// now never runs backwards, though callers read their clocks before they lock.
+	// now never runs backwards, whatever the callers' clocks do.
 	now   int64
 	rate  *meter.Rate
 	slots []slot
 	logs  map[uint64]*meter.Log
-	used  int32
-	// patience is how many more new keys must come before the next sweep.
-	patience int32
+	used  int
+	// sweepAt is when a full table may next look here for unused counters.
+	sweepAt int64
 }
 
 // NewTable returns an empty table.
@@ -48,8 +50,9 @@ func NewTable(rate *meter.Rate, maxKeys int64) *Table {
 	t := &Table{seed: maphash.MakeSeed(), shards: make([]shard, shards)}
 	t.maxKeys.Store(maxKeys)
 	t.crowdedUntil.Store(math.MinInt64)
+	t.reclaimAt.Store(math.MinInt64)
 	for i := range t.shards {
-		t.shards[i].rate, t.shards[i].now = rate, math.MinInt64
+		t.shards[i].rate, t.shards[i].now, t.shards[i].sweepAt = rate, math.MinInt64, math.MinInt64
 		if rate.Algorithm == meter.SlidingWindow {
 			t.shards[i].logs = map[uint64]*meter.Log{}
 		}
@@ -93,8 +96,8 @@ func (s *shard) log(hash uint64) *meter.Log {
 	return s.logs[hash]
 }
 
-// Claim is one request's use of one counter: Open, perhaps Charge, Close, and
-// later perhaps Refund. A caller that opens several does so in one fixed order.
+// Claim is one request's use of one counter: Open, Judge, perhaps Charge, Close,
+// and later perhaps Refund. A caller that opens several does so in one fixed order.
 type Claim struct {
 	table   *Table
 	shard   *shard
@@ -105,17 +108,27 @@ type Claim struct {
 	charged meter.State
 }
 
-// Open locks the key's counter and judges a cost.
-func (c *Claim) Open(t *Table, key []byte, now, cost int64) meter.Verdict {
+// Open locks the key's counter, and starts fetching it from main memory.
+func (c *Claim) Open(t *Table, key []byte) {
 	hash := max(maphash.Bytes(t.seed, key), overflow+1)
 	s := &t.shards[hash&uint64(len(t.shards)-1)]
-	s.lock(now)
+	s.Lock()
+	if s.used > 0 {
+		prefetch(&s.slots[s.home(hash)])
+	}
+	c.table, c.shard, c.hash = t, s, hash
+}
+
+// Judge says whether the open counter has room for a cost.
+func (c *Claim) Judge(now, cost int64) meter.Verdict {
+	t, s, hash := c.table, c.shard, c.hash
+	s.now = max(s.now, now)
 	found := s.find(hash)
-	if found == nil && t.keys.Load() >= t.maxKeys.Load() && !t.makeRoom(s, hash) {
+	if found == nil && t.full() && !t.makeRoom(s, hash) {
 		hash = overflow
 		found = s.find(hash)
 	}
-	c.table, c.shard, c.slot, c.rate, c.hash, c.cost = t, s, found, s.rate, hash, cost
+	c.slot, c.rate, c.hash, c.cost = found, s.rate, hash, cost
 	state := meter.State{Until: s.now}
 	if found != nil {
 		state = found.state()
@@ -128,7 +141,7 @@ func (c *Claim) Open(t *Table, key []byte, now, cost int64) meter.Verdict {
 	return verdict
 }
 
-// Charge spends the cost that Open passed.
+// Charge spends the cost that Judge passed.
 func (c *Claim) Charge() {
 	s := c.shard
 	if c.slot == nil {
