@@ -197,7 +197,9 @@ var _ = Describe("a log", func() {
 			Expect(err).To(MatchError(ContainSubstring(message)))
 		},
 		Entry("empty", "\n", "", "the log is empty"),
-		Entry("unknown", "hello\n", "", `line 1 begins "hello"; describe it with --log-format`),
+		Entry("unknown", "hello\n", "", `line 1 (does not fit the format) begins "hello"; describe it with --log-format`),
+		Entry("ended by CR alone", combined+"\r"+combined, "", "not CR alone"),
+		Entry("with other times", strings.Replace(envoy, "T10", " 10", 1), "", "the time is not valid"),
 		Entry("in another format than stated", envoy, "nginx", "no line fits --log-format"),
 		Entry("a misspelt format", combined, "ngnix", "is not one of ingress-nginx, nginx"),
 		Entry("a format without time", combined, "$remote_addr $request", "has no time"),

@@ -25,6 +25,7 @@ type Entry struct {
 var (
 	errShape    = errors.New("does not fit the format")
 	errTime     = errors.New("the time is not valid")
+	errReturn   = errors.New("lines must end in LF or CRLF, not CR alone")
 	errDuration = errors.New("the duration is not valid")
 	// A proxy answers such a line with 400 before any limit sees it.
 	errNotHTTP = errors.New("not an HTTP request")
@@ -78,9 +79,13 @@ func newLineParser(format *Format, attributes []rules.Attribute) *lineParser {
 
 // parse leaves Arrived at the logged second where the format has no finer time.
 func (p *lineParser) parse(line string) (entry Entry, err error) {
-	if p.format.json {
+	switch {
+	case strings.IndexByte(line, '\r') >= 0:
+		// What follows the last column is ignored, and here that would be the rest of the log.
+		err = errReturn
+	case p.format.json:
 		err = p.splitJSON(line)
-	} else {
+	default:
 		err = p.split(line)
 	}
 	if err != nil {

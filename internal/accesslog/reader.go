@@ -89,14 +89,18 @@ func (r *Reader) recognise(candidates []*Format, attributes []rules.Attribute) e
 		} else if err != nil {
 			return err
 		}
-		var fault error
+		fault := errShape
 		for _, format := range candidates {
 			parser := newLineParser(format, attributes)
-			if _, fault = parser.parse(line); fault == nil || errors.Is(fault, errNotHTTP) {
+			_, err := parser.parse(line)
+			if err == nil || errors.Is(err, errNotHTTP) {
 				r.Format, r.Summary.Format, r.parser = format, format.Name, parser
 				r.order.spread = format.WholeSeconds()
 				r.take(line)
 				return nil
+			}
+			if !errors.Is(err, errShape) {
+				fault = err
 			}
 		}
 		r.skip(line, fault)
@@ -108,8 +112,8 @@ func (r *Reader) recognise(candidates []*Format, attributes []rules.Attribute) e
 	if len(candidates) == 1 {
 		return fmt.Errorf("no line fits --log-format; line %d (%s) begins %q", first.Number, first.Reason, first.Start)
 	}
-	return fmt.Errorf("no line is in a known format (%s); line %d begins %q; describe it with --log-format",
-		strings.Join(FormatNames(), ", "), first.Number, first.Start)
+	return fmt.Errorf("no line is in a known format (%s); line %d (%s) begins %q; describe it with --log-format",
+		strings.Join(FormatNames(), ", "), first.Number, first.Reason, first.Start)
 }
 
 // Next returns the next request by time of arrival, and io.EOF after the last.
