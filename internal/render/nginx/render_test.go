@@ -54,6 +54,12 @@ var _ = Describe("Render", func() {
 		}
 	})
 
+	It("writes a policy's conditions once, however many limits it has", func() {
+		policy := bucket("api", 1, nil, when("header.x-a", rules.In, "needle"))
+		policy.Limits = append(policy.Limits, rules.Limit{Name: "other", Count: 1, Period: rules.Second, Key: by(rules.Host)})
+		Expect(strings.Count(filesOf(rules.Nginx, policy)["http.conf"], "needle")).To(Equal(1))
+	})
+
 	It("fits 1,000 policies and their rules.json in a ConfigMap", func() {
 		policies := tenants(1000)
 		for i := range policies {

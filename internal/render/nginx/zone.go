@@ -180,5 +180,12 @@ func (v *variables) keyTable(z *zone) table {
 			otherwise: key,
 		})
 	}
-	return v.when(z.conditions(), key)
+	if len(z.policy.Limits) == 1 || len(z.policy.When) == 0 {
+		return v.when(z.conditions(), key)
+	}
+	// The policy's own conditions are written and tested once for all its limits.
+	if len(z.limit.When) > 0 {
+		key = v.lookup(v.when(z.limit.When, key))
+	}
+	return table{subject: v.lookup(v.when(z.policy.When, "1")), rows: []row{{"1", key}}}
 }
