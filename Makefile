@@ -7,6 +7,7 @@ PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 # Static, and free of the paths of the machine that built it.
 RELEASE_BUILD ?= CGO_ENABLED=0 go build -trimpath
 FUZZTIME ?= 15s
+SOAKTIME ?= 10m
 
 # test/bench and test/oracles are modules of their own, so that their heavy dependencies are not Weir's.
 NESTED_MODULES := $(patsubst %/go.mod,%,$(wildcard test/*/go.mod test/*/*/go.mod))
@@ -19,7 +20,7 @@ TEST_TOOLS := $(DEMO_TOOLS) helm valkey-server valkey-cli chromium curl
 export PATH := $(CURDIR)/bin:$(PATH)
 
 .DEFAULT_GOAL := help
-.PHONY: help tools build test test-race test-oracles lint generate demo demo-room bench fuzz image dist FORCE
+.PHONY: help tools build test test-race test-oracles lint generate demo demo-room bench soak fuzz image dist FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -63,6 +64,10 @@ demo-room: build ## Watch a waiting room open, queue visitors and drain
 bench: build ## Run every benchmark beside its peers and print the ratios
 	@hack/tools $(DEMO_TOOLS) valkey-server valkey-cli
 	@set -e; cd test/bench; for program in $$(go list -f '{{if eq .Name "main"}}{{.ImportPath}}{{end}}' ./...); do go run $$program; echo; done
+
+soak: build ## Kill and restart every part in turn, under load, for SOAKTIME
+	@hack/tools $(DEMO_TOOLS) helm valkey-server valkey-cli
+	go test -tags soak -count 1 -timeout 0 -v ./test/e2e -ginkgo.label-filter soak -ginkgo.timeout 24h -soak.time $(SOAKTIME)
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	hack/fuzz $(FUZZTIME)

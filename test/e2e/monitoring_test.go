@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 	"sigs.k8s.io/yaml"
@@ -60,18 +61,23 @@ func monitoringQueries() (queries []query) {
 	return queries
 }
 
+func metricsAt(address string) map[string]*dto.MetricFamily {
+	GinkgoHelper()
+	response, err := http.Get("http://" + address + "/metrics")
+	Expect(err).NotTo(HaveOccurred())
+	defer func() { _ = response.Body.Close() }()
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(response.Body)
+	Expect(err).NotTo(HaveOccurred())
+	return families
+}
+
 // scrape returns the label names of each metric behind the Services' metrics ports.
 func (s site) scrape() map[string][]string {
 	GinkgoHelper()
 	exported := map[string][]string{}
 	for _, service := range []string{"weir-operator", "weir-server"} {
-		response, err := http.Get("http://" + s.ServiceAddress(system, service, 9090) + "/metrics")
-		Expect(err).NotTo(HaveOccurred())
-		parser := expfmt.NewTextParser(model.UTF8Validation)
-		families, err := parser.TextToMetricFamilies(response.Body)
-		Expect(err).NotTo(HaveOccurred())
-		Expect(response.Body.Close()).To(Succeed())
-		for name, family := range families {
+		for name, family := range metricsAt(s.ServiceAddress(system, service, 9090)) {
 			exported[name] = []string{}
 			for _, label := range family.GetMetric()[0].GetLabel() {
 				exported[name] = append(exported[name], label.GetName())

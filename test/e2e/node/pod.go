@@ -121,6 +121,9 @@ func (p *Pod) probe(probe *corev1.Probe) error {
 	return nil
 }
 
+// Address returns where the container's port of that name listens.
+func (p *Pod) Address(port string) string { return p.address(intstr.FromString(port)) }
+
 // address is empty for a port that the container does not declare.
 func (p *Pod) address(port intstr.IntOrString) string {
 	for _, declared := range p.Spec.Containers[0].Ports {
@@ -170,7 +173,15 @@ func (p *Pod) Kill() {
 func (p *Pod) Restart() {
 	ginkgo.GinkgoHelper()
 	p.Kill()
-	p.start()
+	p.Revive()
+}
+
+// Revive starts the container again if it has ended.
+func (p *Pod) Revive() {
+	ginkgo.GinkgoHelper()
+	if p.session.ExitCode() != -1 {
+		p.start()
+	}
 }
 
 // Delete stops the container as an eviction does, and expects a clean exit.

@@ -1,0 +1,268 @@
+//go:build soak
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/weir-dev/weir/api/v1alpha1"
+	"github.com/weir-dev/weir/internal/output"
+	"github.com/weir-dev/weir/pkg/rules"
+	"github.com/weir-dev/weir/test/e2e/node"
+	"github.com/weir-dev/weir/test/rig"
+)
+
+var soakTime = flag.Duration("soak.time", 10*time.Minute, "how long to keep starting rounds of faults")
+
+const (
+	// allowance is the most that a key may ever get, from the policy daily or from the quota.
+	allowance = 20
+	// perSecond and burst are those of the policies paced and front.
+	perSecond, burst = 10, 10
+	outage           = 2 * time.Second
+)
+
+const soakManifests = `
+apiVersion: weir.dev/v1alpha1
+kind: RateLimitPolicy
+metadata: {name: daily, namespace: shop}
+spec:
+  layer: App
+  algorithm: SlidingWindow
+  scope: Global
+  onStoreFailure: Deny
+  target: {name: exports}
+  key: [app.user]
+  when: [{attribute: app.user, operator: Exists}]
+  limits: [{requests: 20, period: 1d}]
+---
+apiVersion: weir.dev/v1alpha1
+kind: RateLimitPolicy
+metadata: {name: paced, namespace: shop}
+spec:
+  layer: App
+  algorithm: TokenBucket
+  scope: Global
+  onStoreFailure: Local
+  target: {name: exports}
+  when: [{attribute: app.paced, operator: Exists}]
+  limits: [{requests: 10, period: 1s, burst: 10}]
+---
+apiVersion: weir.dev/v1alpha1
+kind: RateLimitPolicy
+metadata: {name: front, namespace: shop}
+spec:
+  layer: L7
+  algorithm: TokenBucket
+  target: {dataPlane: Nginx, name: edge}
+  limits: [{requests: 10, period: 1s, burst: 10}]
+---
+apiVersion: weir.dev/v1alpha1
+kind: OutboundQuota
+metadata: {name: provider, namespace: shop}
+spec:
+  target: {name: exports}
+  limits: [{name: daily, units: 20, window: {period: 1d}}]
+`
+
+// soak is the installed chart under load. One server is never killed, so that its growth shows.
+type soak struct {
+	site
+	operator, valkey, steady, victim, edge *node.Pod
+
+	token                      string
+	began                      time.Time
+	daily, quota, paced, front *tally
+	// storeDown and storeOutages bound what paced may pass on the servers' own counts.
+	storeDown    time.Duration
+	storeOutages int
+}
+
+func newSoak() *soak {
+	s := &soak{site: newSite(), daily: newTally(), quota: newTally(), paced: newTally(), front: newTally()}
+	s.install(patientStore)
+	s.kubectl("apply", "-k", rig.Path("examples", "nginx"))
+	s.operator, s.valkey = s.runOperator(), s.Run(system, "statefulset/weir-valkey")
+	s.apply(soakManifests)
+	s.await(named(&v1alpha1.OutboundQuota{}, shop, "provider"), v1alpha1.ConditionReady, metav1.ConditionTrue)
+	s.awaitConvergence()
+	s.steady, s.victim = s.Run(system, "deployment/weir-server"), s.Run(system, "deployment/weir-server")
+	s.edge = s.Run(shop, "deployment/edge")
+	s.await(policy("front"), v1alpha1.ConditionEnforced, metav1.ConditionTrue)
+	s.token, s.began = s.output("weir-weir-exports")[output.TokenKey], time.Now()
+	return s
+}
+
+func (s *soak) call(l *load, server *node.Pod, path, fields string) int {
+	return l.status(http.MethodPost, "http://"+server.Address("http")+path, `{"target": "shop/weir-weir-exports", `+fields+`}`, s.token)
+}
+
+// key is new each second, so that one is being spent at every fault. Half the
+// calls try an older key, which a lost count would let through.
+func (s *soak) key(n int) string {
+	newest := int(time.Since(s.began).Seconds())
+	if n%2 == 0 {
+		newest = rand.IntN(newest + 1)
+	}
+	return fmt.Sprint("key-", newest)
+}
+
+func (s *soak) startLoad(ctx SpecContext) *load {
+	l := newLoad(ctx)
+	DeferCleanup(l.stop)
+	const interval = 10 * time.Millisecond
+	for _, server := range []*node.Pod{s.steady, s.victim} {
+		l.every(interval, func(n int) {
+			key := s.key(n)
+			s.daily.add(key, s.call(l, server, "/v1/check", fmt.Sprintf(`"attributes": {"app.user": %q}`, key)))
+		})
+		l.every(interval, func(n int) {
+			key := s.key(n)
+			s.quota.add(key, s.call(l, server, "/v1/quota/reserve", fmt.Sprintf(`"quota": "provider", "key": %q`, key)))
+		})
+		l.every(interval, func(int) { s.paced.add("", s.call(l, server, "/v1/check", `"attributes": {"app.paced": "yes"}`)) })
+	}
+	l.every(interval, func(int) { s.front.add("", l.status(http.MethodGet, "http://"+s.edge.Address("http"), "", "")) })
+	l.every(500*time.Millisecond, func(n int) { s.edit(l, n) })
+	return l
+}
+
+// edit changes the numbers of a limit in use, and adds or deletes a neighbour at
+// nginx. It ignores errors, since the API server is down at times.
+func (s *soak) edit(l *load, n int) {
+	patch := fmt.Appendf(nil, `{"spec":{"limits":[{"requests":%d,"period":"1d"}]}}`, allowance-n%2)
+	_ = s.Client.Patch(l.ctx, policy("daily"), client.RawPatch(types.MergePatchType, patch))
+
+	var neighbour unstructured.Unstructured
+	text := nginxPolicy(fmt.Sprint("neighbour-", n%7), "header.x-account", 60_000)
+	if err := yaml.Unmarshal([]byte(text), &neighbour); err != nil || s.Client.Create(l.ctx, &neighbour) != nil {
+		_ = s.Client.Delete(l.ctx, &neighbour)
+	}
+}
+
+func (s *soak) interrupt(pod *node.Pod) {
+	By("killing " + pod.Name)
+	pod.Kill()
+	time.Sleep(outage)
+	pod.Restart()
+}
+
+// round kills each part in turn, and sees it working again before the next.
+func (s *soak) round(l *load, withOperator bool) {
+	if withOperator {
+		s.interrupt(s.operator)
+		s.awaitOperator()
+	}
+	s.interrupt(s.victim)
+
+	killed := time.Now()
+	s.interrupt(s.valkey)
+	for _, server := range []*node.Pod{s.steady, s.victim} {
+		fresh := fmt.Sprintf(`"attributes": {"app.user": "probe-%d"}`, s.storeOutages)
+		Eventually(s.call).WithArguments(l, server, "/v1/check", fresh).Should(Equal(http.StatusOK))
+	}
+	s.storeDown += time.Since(killed)
+	s.storeOutages++
+
+	By("killing the API server")
+	restart := s.killAPIServer()
+	time.Sleep(outage)
+	restart()
+	s.awaitOperator()
+}
+
+// awaitOperator sees a new policy through to nginx. An operator that lost its
+// Lease to an outage exits, and is started again as a kubelet would.
+func (s *soak) awaitOperator() {
+	s.apply(nginxPolicy("probe", "header.x-probe", 60_000))
+	Eventually(func() string {
+		s.operator.Revive()
+		return s.kubectl("get", "-n", shop, "ratelimit/probe", "-o", `jsonpath={.status.conditions[?(@.type=="Enforced")].status}`)
+	}).WithPolling(time.Second).WithTimeout(2 * time.Minute).Should(Equal("True"))
+	s.kubectl("delete", "-n", shop, "ratelimit/probe")
+}
+
+// awaitConvergence returns once the outputs hold exactly the policies that exist, each at its generation.
+func (s *soak) awaitConvergence() (policies map[string]int64) {
+	Eventually(func(g Gomega) {
+		var list v1alpha1.RateLimitPolicyList
+		g.Expect(s.Client.List(GinkgoT().Context(), &list)).To(Succeed())
+		policies = map[string]int64{}
+		for _, p := range list.Items {
+			g.Expect(p.Status.ObservedGeneration).To(Equal(p.Generation))
+			policies[p.Name] = p.Generation
+		}
+		written := map[string]int64{}
+		for _, name := range []string{"weir-nginx-edge", "weir-weir-exports"} {
+			set, err := rules.Parse([]byte(s.output(name)[rules.FileName]))
+			g.Expect(err).NotTo(HaveOccurred())
+			for _, p := range set.Policies {
+				written[p.Name] = p.Generation
+			}
+		}
+		g.Expect(written).To(Equal(policies))
+	}).Should(Succeed())
+	return policies
+}
+
+func (s *soak) expectContractsKept() {
+	seconds := time.Since(s.began).Seconds()
+	for name, t := range map[string]*tally{"daily": s.daily, "quota": s.quota, "paced": s.paced, "front": s.front} {
+		AddReportEntry("answers of "+name, fmt.Sprint(t.statuses))
+	}
+	for _, t := range []*tally{s.daily, s.quota} {
+		Expect(t.passedByKey()).To(And(HaveEach(BeNumerically("<=", allowance)), ContainElement(allowance)))
+	}
+	bucket := burst + perSecond*seconds
+	alone := float64(burst*s.storeOutages) + perSecond*s.storeDown.Seconds()
+	Expect(s.paced.passedByKey()[""]).To(And(BeNumerically("<=", bucket+2*alone), BeNumerically(">", bucket/2)))
+	Expect(s.front.passedByKey()[""]).To(And(BeNumerically("<=", bucket), BeNumerically(">", bucket/2)))
+	Expect(s.front.statuses).To(And(HaveLen(2), HaveKey(http.StatusTooManyRequests)), "nginx answered every request")
+}
+
+type footprint struct{ goroutines, residentMiB float64 }
+
+func footprintOf(pod *node.Pod) footprint {
+	families := metricsAt(pod.Address("metrics"))
+	gauge := func(name string) float64 { return families[name].GetMetric()[0].GetGauge().GetValue() }
+	return footprint{gauge("go_goroutines"), gauge("process_resident_memory_bytes") / (1 << 20)}
+}
+
+var _ = It("keeps its contracts while every part is killed in turn", Label("soak"), func(ctx SpecContext) {
+	s := newSoak()
+	warmUp := s.startLoad(ctx)
+	time.Sleep(min(*soakTime/10, 30*time.Second))
+	warmUp.stop()
+	before := map[*node.Pod]footprint{s.steady: footprintOf(s.steady), s.operator: footprintOf(s.operator)}
+
+	l := s.startLoad(ctx)
+	for time.Since(s.began) < *soakTime {
+		// The last operator gets half the time to show a leak.
+		s.round(l, time.Since(s.began) < *soakTime/2)
+	}
+	l.stop()
+
+	s.expectContractsKept()
+	Expect(s.awaitConvergence()).To(And(HaveKey("daily"), HaveKey("paced"), HaveKey("front")))
+	for pod, start := range before {
+		Eventually(func(g Gomega) {
+			now := footprintOf(pod)
+			g.Expect(now.goroutines).To(BeNumerically("<=", start.goroutines+5), pod.Name)
+			g.Expect(now.residentMiB).To(BeNumerically("<=", start.residentMiB*1.25), pod.Name)
+		}).Should(Succeed())
+		AddReportEntry(strings.TrimSuffix(pod.GenerateName, "-"), fmt.Sprintf("%+v at first, %+v at last", start, footprintOf(pod)))
+	}
+})
