@@ -8,3 +8,14 @@ resources:
   - ../manager
   - ../server
   - ../network-policy
+patches:
+  # Pruning a CRD would delete every policy.
+  - target: {kind: CustomResourceDefinition}
+    patch: |
+      apiVersion: apiextensions.k8s.io/v1
+      kind: CustomResourceDefinition
+      metadata:
+        name: any
+        annotations:
+          argocd.argoproj.io/sync-options: Prune=false,Delete=false
+          kustomize.toolkit.fluxcd.io/prune: disabled
