@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
@@ -94,7 +95,8 @@ var _ = Describe("a visitor in Chromium", func() {
 	})
 
 	It("is queued, sees the position fall, reloads, and lands on the page they wanted", func(ctx SpecContext) {
-		e := startEdge(set, server, `add_header Content-Security-Policy "script-src 'none'" always; `+guardedSite)
+		e := startEdge(set, server, `add_header Content-Security-Policy "script-src 'none'" always;`+
+			strings.ReplaceAll(fromManual("# nginx: in a server that includes server.conf"), "http://shop", "http://ORIGIN"))
 		ahead := rush(e, 200)
 		admit(10, rules.Second)
 		for _, visitor := range ahead[:100] {

@@ -28,7 +28,7 @@ type sale struct {
 
 const (
 	saleRate  = 20
-	saleCrowd = 180
+	saleCrowd = 140
 )
 
 func openSale() *sale {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -124,6 +125,15 @@ func startEdge(set *rules.Set, behind *serve.Server, contents string) *edge {
 }
 
 func (e *edge) stranger() *crowd.Visitor { return crowd.NewVisitor(e.url) }
+
+// fromManual returns the rest of the block of docs/waiting-room.md that begins with that line.
+func fromManual(first string) string {
+	GinkgoHelper()
+	_, rest, found := strings.Cut(string(must(os.ReadFile(rig.Path("docs", "waiting-room.md")))), first+"\n")
+	Expect(found).To(BeTrue(), first)
+	block, _, _ := strings.Cut(rest, "\n```")
+	return block
+}
 
 // metric returns a series of the set's room, or zero.
 func metric(s *serve.Server, set *rules.Set, name string) float64 {
