@@ -87,10 +87,12 @@ func (t *target) addressExpression(c rules.Condition) (string, error) {
 }
 
 func ipv4Pattern(network netip.Prefix) string {
+	const mapped = `(?:\[::ffff:)?` // as some proxies write IPv4 into X-Forwarded-For
 	if network.Bits() == 0 {
-		return "[0-9]"
+		return mapped + `[0-9]+\.`
 	}
 	var pattern strings.Builder
+	pattern.WriteString(mapped)
 	for i, octet := range network.Addr().As4() {
 		free := max(8*(i+1)-network.Bits(), 0)
 		if free >= 8 {
@@ -104,7 +106,7 @@ func ipv4Pattern(network netip.Prefix) string {
 		if len(decades) > 1 {
 			decades = []string{"(?:" + strings.Join(decades, "|") + ")"}
 		}
-		pattern.WriteString(decades[0] + "[.:]")
+		pattern.WriteString(decades[0] + []string{`\.`, `\.`, `\.`, `[:\]]`}[i])
 	}
 	return pattern.String()
 }

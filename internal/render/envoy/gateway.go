@@ -3,9 +3,12 @@ package envoy
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/weir-dev/weir/pkg/rules"
 )
 
 const (
@@ -13,35 +16,55 @@ const (
 	clusterType  = "type.googleapis.com/envoy.config.cluster.v3.Cluster"
 )
 
-// patchPolicies returns a policy for each of Envoy Gateway's two ways of naming
-// listeners; a patch takes no wildcard. Exactly one finds its listeners. One
-// policy with both names would always report a failure, and so hide real ones.
-func (t *target) patchPolicies(listeners []Listener) ([]*unstructured.Unstructured, error) {
-	gateway := t.set.Target
-	var byName, byPort []string
+// listenerNames are Envoy Gateway's names for the Envoy listeners of a Gateway,
+// under its first naming scheme and its second. A patch takes no wildcard.
+type listenerNames struct {
+	byName, byPort []string
+	// quic holds both names of the listeners that exist only if HTTP/3 is on.
+	quic []string
+}
+
+func nameListeners(gateway rules.Target, listeners []Listener) (names listenerNames) {
 	for _, listener := range listeners {
 		// One Envoy listener serves a port, under the name of the first Gateway listener on it.
-		name := fmt.Sprintf("tcp-%d", listener.Port)
-		if (listener.Protocol == "HTTP" || listener.Protocol == "HTTPS") && !slices.Contains(byPort, name) {
-			byPort = append(byPort, name)
-			byName = append(byName, gateway.Namespace+"/"+gateway.Name+"/"+listener.Name)
+		byName, byPort := gateway.Namespace+"/"+gateway.Name+"/"+listener.Name, fmt.Sprintf("tcp-%d", listener.Port)
+		if listener.Protocol != "HTTP" && listener.Protocol != "HTTPS" || slices.Contains(names.byPort, byPort) {
+			continue
+		}
+		names.byName, names.byPort = append(names.byName, byName), append(names.byPort, byPort)
+		if listener.Protocol == "HTTPS" {
+			names.quic = append(names.quic, byName+"-quic", fmt.Sprintf("udp-%d", listener.Port))
 		}
 	}
-	if len(byPort) == 0 {
-		return nil, fmt.Errorf("target.name: Gateway %s has no HTTP or HTTPS listener; add one", gateway.Name)
+	return names
+}
+
+// patchPolicies returns a policy for each naming scheme, of which exactly one
+// finds its listeners. A policy with a name that is not found still applies its
+// other patches, but reports nothing else, so a single one would hide real failures.
+func (t *target) patchPolicies(listeners []Listener) ([]*unstructured.Unstructured, error) {
+	names := nameListeners(t.set.Target, listeners)
+	if len(names.byPort) == 0 {
+		return nil, fmt.Errorf("target.name: Gateway %s has no HTTP or HTTPS listener; add one", t.set.Target.Name)
 	}
-	first, err := t.patchPolicy(gateway.ObjectName(), byName)
-	if err != nil {
-		return nil, err
+	var policies []*unstructured.Unstructured
+	for _, scheme := range []struct {
+		suffix    string
+		listeners []string
+	}{{"", names.byName}, {".v2", names.byPort}, {".http3", names.quic}} {
+		if len(scheme.listeners) == 0 {
+			continue
+		}
+		// Each policy adds a cluster whether or not it finds a listener, and Envoy refuses a repeated name.
+		own := *t
+		own.cluster += strings.ReplaceAll(scheme.suffix, ".", "-")
+		policy, err := own.patchPolicy(t.set.Target.ObjectName()+scheme.suffix, scheme.listeners)
+		if err != nil {
+			return nil, err
+		}
+		policies = append(policies, policy)
 	}
-	// Both policies add their cluster, so the names must differ. The dot keeps
-	// the policy's name from being that of another target's first.
-	t.cluster += "-v2"
-	second, err := t.patchPolicy(gateway.ObjectName()+".v2", byPort)
-	if err != nil {
-		return nil, err
-	}
-	return []*unstructured.Unstructured{first, second}, nil
+	return policies, nil
 }
 
 func (t *target) patchPolicy(name string, listeners []string) (*unstructured.Unstructured, error) {

@@ -26,8 +26,8 @@ const enableHint = "set extensionApis.enableEnvoyPatchPolicy to true in Envoy Ga
 // Envoy Gateway quotes when it cannot read a patch.
 var quotedConfig = regexp.MustCompile(`(?s)\{(.*\}, err:|.*)`)
 
-// PatchStatus reads the applied EnvoyPatchPolicies of one target. One of them
-// is always for the naming scheme that is not in use, and finds no listener.
+// PatchStatus reads the applied EnvoyPatchPolicies of one target. All but one
+// name some listener that does not exist, and say so even when all is well.
 func PatchStatus(policies []*unstructured.Unstructured) (state PatchState, message string) {
 	var failures []*metav1.Condition
 	for _, policy := range policies {
@@ -55,7 +55,8 @@ func PatchStatus(policies []*unstructured.Unstructured) (state PatchState, messa
 	if len(failures) > 0 && len(failures) == len(policies) {
 		return PatchNotProgrammed, failed + notFound + "check that all of the Gateway's HTTP and HTTPS listeners are programmed"
 	}
-	// While patch policies are disabled Envoy Gateway does not even watch them.
+	// While patch policies are disabled Envoy Gateway does not watch them, so it
+	// says so only once something else has changed.
 	return PatchPending, "Envoy Gateway has not reported on the patch. If this lasts, " + enableHint +
 		", and check that it has accepted the Gateway and does not merge Gateways"
 }

@@ -1,5 +1,7 @@
 about: Each value of a claim has its own counter.
 runsOn: [Envoy, Weir]
+notOn:
+  EnvoyGateway: It files claims under a name that Weir does not know, so they are rejected.
 policies:
   limit:
     key: [claim.sub]

@@ -1,5 +1,7 @@
 about: A claim is read from the verified token, never from a header.
-runsOn: [Envoy/Global, Weir]
+runsOn: [Envoy, Weir]
+notOn:
+  EnvoyGateway: It files claims under a name that Weir does not know, so they are rejected.
 policies:
   limit:
     when:

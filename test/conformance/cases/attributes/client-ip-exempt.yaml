@@ -1,5 +1,7 @@
 about: NotIn exempts a network.
-runsOn: [Nginx, Envoy/Global, Weir]
+runsOn: [Nginx, Envoy, Weir]
+notOn:
+  IstioSidecar: A sidecar knows only the address that connects to it.
 layers: [L4, L7]
 policies:
   limit:

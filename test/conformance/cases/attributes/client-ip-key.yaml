@@ -1,5 +1,7 @@
 about: IPv4 addresses count one by one, and IPv6 by /64.
 runsOn: [Nginx, Envoy, Weir]
+notOn:
+  IstioSidecar: A sidecar knows only the address that connects to it.
 layers: [L4, L7]
 policies:
   limit:

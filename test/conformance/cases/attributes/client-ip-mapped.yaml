@@ -1,5 +1,7 @@
 about: An IPv4-mapped address is the IPv4 address, not part of one /64.
-runsOn: [Nginx, Envoy/Global, Weir]
+runsOn: [Nginx, Envoy, Weir]
+notOn:
+  IstioSidecar: A sidecar knows only the address that connects to it.
 policies:
   limit:
     key: [clientIP]
@@ -10,7 +12,13 @@ steps:
       - {client: "::ffff:192.0.2.2"}
       - {client: "::ffff:192.0.2.3"}
     pass: all
+    differs:
+      Envoy/Local: {pass: 2, because: "Envoy takes a mapped address in X-Forwarded-For for IPv6, so they all share one /64."}
   - send:
       - {client: "::ffff:192.0.2.1"}
+    pass: 0
+  - send:
       - {client: "192.0.2.2"}
     pass: 0
+    differs:
+      Envoy/Local: {pass: 1, because: Envoy counts an address apart from its mapped form.}

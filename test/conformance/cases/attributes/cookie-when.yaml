@@ -1,5 +1,5 @@
 about: A cookie matches by its exact name, wherever it stands.
-runsOn: [Nginx, Envoy/Global, Weir]
+runsOn: [Nginx, Envoy, Weir]
 policies:
   limit:
     when:

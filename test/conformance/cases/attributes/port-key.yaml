@@ -1,5 +1,5 @@
 about: Each port has its own counter.
-runsOn: [Nginx, Weir]
+runsOn: [Nginx, Envoy, Weir]
 layers: [L4, L7]
 policies:
   limit:

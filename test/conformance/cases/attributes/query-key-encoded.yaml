@@ -1,5 +1,5 @@
 about: Encoding a parameter does not buy a new counter.
-runsOn: [Nginx, Envoy/Global, Weir]
+runsOn: [Nginx, Envoy, Weir]
 policies:
   limit:
     key: [query.user]
@@ -12,5 +12,8 @@ steps:
   - send:
       - "/?user=%61b"
       - "/?user=a%62"
-      - "/?user=a+b"
     pass: 0
+  - send: ["/?user=a+b"]
+    pass: 0
+    differs:
+      Envoy/Local: {pass: 1, because: "Envoy does not read a plus as a space."}

@@ -1,5 +1,5 @@
 about: Encoding a parameter does not hide it from a condition.
-runsOn: [Nginx, Envoy/Global, Weir]
+runsOn: [Nginx, Envoy, Weir]
 policies:
   limit:
     when:

@@ -1,5 +1,5 @@
 about: path.N is the Nth segment of the normalised path.
-runsOn: [Nginx, Envoy/Global, Weir]
+runsOn: [Nginx, Envoy, Weir]
 policies:
   limit:
     when:

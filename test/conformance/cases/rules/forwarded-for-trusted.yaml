@@ -10,3 +10,5 @@ steps:
   - send: [{client: 192.0.2.1}, {client: 192.0.2.2, headers: [x-forwarded-for=203.0.113.<n>]}]
     times: 10
     pass: 10
+    differs:
+      IstioSidecar: {pass: 5, because: "A sidecar knows only the address that connects to it."}

@@ -1,0 +1,184 @@
+package envoy_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"regexp"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/weir-dev/weir/pkg/rules"
+	"github.com/weir-dev/weir/test/conformance"
+	envoyrig "github.com/weir-dev/weir/test/rig/envoy"
+)
+
+// random makes conditions and requests from so few words that they often meet.
+type random struct{ *rand.Rand }
+
+func oneOf[T any](r random, choices ...T) T { return choices[r.IntN(len(choices))] }
+
+func (r random) word() string {
+	return oneOf(r, "a", "ab", "b", "api", "A", "x.y", "x$y", "(z|a)*", `\C`, `"q'`, "é", "x y", "[^a]", "%REQ(a)%", "v1")
+}
+
+func (r random) path() (path string) {
+	for range r.IntN(4) {
+		path += "/" + r.word()
+	}
+	if path == "" || r.IntN(5) == 0 {
+		path += "/"
+	}
+	return path
+}
+
+func (r random) host() string {
+	return oneOf(r, "", "", "a.", "b.a.", "x") + oneOf(r, "shop.example", "SHOP.example", "shop-example", "other.test")
+}
+
+// address has many zeros and near neighbours.
+func (r random) address() netip.Addr {
+	if r.IntN(2) == 0 {
+		octet := func() byte { return oneOf[byte](r, 0, 1, 10, 100, 127, 128, 192, 255, byte(r.IntN(256))) }
+		return netip.AddrFrom4([4]byte{oneOf[byte](r, 1, 10, 100, 192), octet(), octet(), octet()})
+	}
+	group := func() string { return oneOf(r, "0", "0", "0", "1", "10", "db8", "fe80", "ffff") }
+	return netip.MustParseAddr(fmt.Sprintf("%s:%s:%s:%s:%s:0:%s:%s", oneOf(r, "2001", "fd00"), group(), group(), group(), group(), group(), group()))
+}
+
+// condition may be one that the rules refuse.
+func (r random) condition(near netip.Addr) rules.Condition {
+	c := rules.Condition{
+		Attribute: oneOf[rules.Attribute](r, "path", "path", "path", "path.1", "path.2", "host", "method", "header.x-tag", "query.q",
+			"cookie.c", "claim.plan", "clientIP", "clientIP", "clientIP", "clientIP", "port"),
+		Operator: oneOf(r, rules.In, rules.In, rules.NotIn, rules.Prefix, rules.NotPrefix, rules.Contains, rules.NotContains, rules.Exists, rules.DoesNotExist),
+	}
+	operator, _ := c.Operator.Positive()
+	for i := r.IntN(3); i >= 0 && operator != rules.Exists; i-- {
+		value := r.word()
+		switch {
+		case c.Attribute == rules.Path && (operator != rules.Contains || r.IntN(2) == 0):
+			value = r.path()
+		case c.Attribute == rules.Host:
+			value = oneOf(r, r.host(), r.host(), "*.shop.example", "shop", "80")
+		case c.Attribute == rules.Method:
+			value = oneOf(r, "GET", "POST", "P", "T")
+		case c.Attribute == rules.Port:
+			value = fmt.Sprint(oneOf(r, ports[0], ports[1], 808))
+		case c.Attribute == rules.ClientIP:
+			value = netip.PrefixFrom(near, r.IntN(near.BitLen()+1)).String()
+		}
+		c.Values = append(c.Values, value)
+	}
+	return c
+}
+
+// escape spells some of a text's characters, and always its spaces, as a client may.
+func (r random) escape(text string) string {
+	var spelt strings.Builder
+	for _, character := range text {
+		if character != ' ' && r.IntN(12) > 0 {
+			spelt.WriteRune(character)
+			continue
+		}
+		for _, b := range []byte(string(character)) {
+			fmt.Fprintf(&spelt, oneOf(r, "%%%02x", "%%%02X"), b)
+		}
+	}
+	return spelt.String()
+}
+
+func (r random) request(near netip.Addr) conformance.Request {
+	path := r.path()
+	if r.IntN(3) == 0 {
+		path = strings.Replace(path, "/", oneOf(r, "//", "/./", "/x/../", "/%2e%2E/"), 1+r.IntN(2))
+	}
+	request := get("/" + r.escape(path[1:]) + oneOf(r, "", "", "?", "?x=/api", "?q=", "?x=1&q="+r.escape(r.word()+oneOf(r, "", r.word()))))
+	request.Method, request.Port = oneOf(r, "GET", "POST", "PUT"), oneOf(r, ports[:]...)
+	request.Host = r.host() + oneOf(r, "", "", ":80", ".", ".:8080")
+	// A neighbour differs from the condition's address in one bit.
+	bits := near.AsSlice()
+	bits[1+r.IntN(len(bits)-1)] ^= 1 << r.IntN(8)
+	neighbour, _ := netip.AddrFromSlice(bits)
+	request.Client = oneOf(r, near, neighbour, neighbour, r.address())
+	if text := oneOf(r, r.word(), r.word(), r.word()+r.word(), ""); r.IntN(5) > 0 {
+		request.Claims = map[string]string{"plan": text}
+		request.Headers = []conformance.Header{{Name: "x-tag", Value: text},
+			{Name: "cookie", Value: oneOf(r, "", "cc=a; ", "d=c=a;") + "c=" + text + oneOf(r, "", "; e=api")}}
+	}
+	return request
+}
+
+// forEachCondition starts a model for each of many random conditions, and checks requests against it.
+func forEachCondition(seed uint64, conditions int, start func(rules.Condition) *envoyrig.Model,
+	check func(model *envoyrig.Model, condition rules.Condition, request conformance.Request, holds bool),
+) {
+	r, seen := random{rand.New(rand.NewPCG(seed, 0))}, map[bool]int{}
+	for conditions > 0 {
+		near := r.address()
+		when, err := rules.NormalizeConditions([]rules.Condition{r.condition(near)})
+		if err != nil {
+			continue
+		}
+		model := start(when[0])
+		if model == nil {
+			continue
+		}
+		conditions--
+		for range 40 {
+			request := r.request(near)
+			holds := when[0].Holds(request.Attributes())
+			seen[holds]++
+			check(model, when[0], request, holds)
+		}
+	}
+	Expect(min(seen[true], seen[false])).To(BeNumerically(">", (seen[true]+seen[false])/5), "the requests are one-sided")
+}
+
+var _ = Describe("for random conditions and requests", func() {
+	withCondition := func(dataPlane rules.DataPlane, policy string, condition rules.Condition) *rules.Set {
+		set := setOf(dataPlane, policy)
+		set.Policies[0].When = []rules.Condition{condition}
+		return set
+	}
+	// The documented doubts: dot segments behind escaped slashes, and text that an escape happens to contain.
+	doubtful := regexp.MustCompile(`(?i)(%2f(\.|%2e){1,2}(/|%2f|\?|$))|(/(\.|%2e){1,2}%2f)`)
+
+	It("the local filter counts what pkg/rules does", func() {
+		forEachCondition(1, 400, func(condition rules.Condition) *envoyrig.Model {
+			set := withCondition(rules.Envoy, ``, condition)
+			if err := envoyrig.Reject(set); err != nil {
+				Expect(err).To(MatchError(ContainSubstring("zeros are shortened")))
+				return nil
+			}
+			return envoyrig.StartModel(set, ports, nil)
+		}, func(model *envoyrig.Model, condition rules.Condition, request conformance.Request, holds bool) {
+			// The bucket holds one token, so a request that counts is refused by its second try.
+			counted := statuses(model, request, request)[1] == 429
+			if holds || !doubtful.MatchString(request.Target) {
+				Expect(counted).To(Equal(holds), "%s for %+v", condition, request)
+			}
+		})
+	})
+
+	It("the global filter never skips a call that pkg/rules would match", func() {
+		server := refusingServer()
+		forEachCondition(2, 150, func(condition rules.Condition) *envoyrig.Model {
+			return envoyrig.StartModel(withCondition(rules.Envoy, `scope: Global`, condition), ports, server)
+		}, func(model *envoyrig.Model, condition rules.Condition, request conformance.Request, holds bool) {
+			if holds {
+				Expect(statuses(model, request)).To(Equal([]int{429}), "%s for %+v", condition, request)
+			}
+		})
+	})
+
+	It("the largest conditions fit Envoy's regex ceilings", func() {
+		long := strings.Repeat("𝔘", 255)
+		set := setOf(rules.IstioGateway, `when: [{attribute: path, operator: Contains, values: [`+long+`]},
+ {attribute: path.99, operator: Contains, values: [`+long+`]}, {attribute: clientIP, operator: In,
+ values: [255.255.255.128/25, 255.255.255.0/25, "ffff:ffff:ffff:ffff:ffff:ffff:ffff:8000/113"]}]`)
+		Expect(statuses(envoyrig.StartModel(set, ports, nil), get("/"))).To(Equal([]int{200}))
+	})
+})

@@ -1,0 +1,20 @@
+about: A request that the shared limit refuses is not charged to the client's own.
+runsOn: [Nginx, Envoy, Weir]
+slack: 50s
+policies:
+  api:
+    key: [header.x-user]
+    limits:
+      - {name: user, requests: 1, period: 1m, burst: 3}
+      - name: exports
+        requests: 1
+        period: 1m
+        shared: true
+        when: [{attribute: path, operator: In, values: [/export]}]
+steps:
+  - {send: [{target: /export, headers: [x-user=a]}], times: 2, pass: 1}
+  - send: [{headers: [x-user=a]}]
+    times: 3
+    pass: 2
+    differs:
+      Envoy/Local: {pass: 1, because: "Envoy charges the client's bucket first, and cannot refund."}

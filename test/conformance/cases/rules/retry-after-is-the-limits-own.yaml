@@ -1,0 +1,15 @@
+about: Retry-After is that of the limit that refused, not of a slower one elsewhere.
+runsOn: [Envoy, Weir]
+slack: 900ms
+policies:
+  api:
+    limits:
+      - {name: pages, requests: 1, period: 1s, when: [{attribute: path, operator: In, values: [/]}]}
+      - {name: login, requests: 1, period: 1m, when: [{attribute: path, operator: In, values: [/login]}]}
+steps:
+  - send: [/]
+    times: 2
+    pass: 1
+    headers: {retry-after: "1"}
+    differs:
+      Envoy/Local: {pass: 1, headers: {retry-after: "60"}, because: Envoy 1.36 sends one constant for the whole filter.}
