@@ -100,7 +100,7 @@ func descriptors(entriesAndBuckets ...string) string {
 	return "descriptors: [" + strings.Join(list, ", ") + "], "
 }
 
-const x, y, anyUser = "{key: x, value: v}", "{key: y, value: v}", "{key: user}"
+const x, y, anyUser = "{key: x, value: v}", "{key: 'y', value: v}", "{key: user}"
 
 // buckets drives a limiter on a clock of its own.
 type buckets struct {

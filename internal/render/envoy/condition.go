@@ -45,9 +45,10 @@ func (t *target) condition(c rules.Condition) ([]step, error) {
 	case kind == rules.KindQuery:
 		return t.queryCondition(c)
 	case kind == rules.KindCookie:
-		return t.patternCondition(header, cookiePatterns(c), repeatedCookie(c.Attribute.Name()), negated), nil
+		return t.patternCondition(c, cookiePatterns(c), headerIs(header, t.regex(repeatedCookie(c.Attribute.Name())))), nil
 	case kind == rules.KindPath, kind == rules.KindSegment:
-		return t.patternCondition(header, pathPatterns(c), dotSegments, negated), nil
+		return t.patternCondition(c, pathPatterns(c),
+			headerIs(header, t.regex(dotSegments)), inverted(headerIs(header, t.regex(wellFormed)))), nil
 	case operator == rules.Exists:
 		return []step{anyOf(headerMissing(c.Attribute)).negatedIf(!negated).step()}, nil
 	}
@@ -87,21 +88,20 @@ func headerMissing(attribute rules.Attribute) []*routev3.HeaderMatcher {
 	return []*routev3.HeaderMatcher{headerIs(headerOf(attribute), exact("")), headerIs(headerOf(attribute), prefix(","))}
 }
 
-// patternCondition tests a header against patterns. For text that matches
-// doubt no pattern can give the answer, so both the condition and its negation
+// patternCondition tests a header against patterns. Where one of the doubts
+// matches no pattern can give the answer, so both the condition and its negation
 // hold: such a request may be limited needlessly, but never escapes.
-func (t *target) patternCondition(header string, patterns []string, doubt string, negated bool) []step {
-	doubtful := headerIs(header, t.regex(doubt))
+func (t *target) patternCondition(c rules.Condition, patterns []string, doubts ...*routev3.HeaderMatcher) []step {
 	matchers := make([]*routev3.HeaderMatcher, len(patterns))
 	for i, pattern := range patterns {
-		matchers[i] = headerIs(header, t.regex(pattern))
+		matchers[i] = headerIs(headerOf(c.Attribute), t.regex(pattern))
 	}
-	if !negated {
-		return []step{anyOf(append(matchers, doubtful)).step()}
+	if _, negated := c.Operator.Positive(); !negated {
+		return []step{anyOf(append(matchers, doubts...)).step()}
 	}
 	steps := make([]step, len(matchers))
 	for i, matcher := range matchers {
-		steps[i] = anyOf([]*routev3.HeaderMatcher{inverted(matcher), doubtful}).step()
+		steps[i] = anyOf(append([]*routev3.HeaderMatcher{inverted(matcher)}, doubts...)).step()
 	}
 	return steps
 }

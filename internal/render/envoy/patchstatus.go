@@ -24,7 +24,7 @@ const enableHint = "set extensionApis.enableEnvoyPatchPolicy to true in Envoy Ga
 
 // quotedConfig finds the configuration, with the target's token in it, that
 // Envoy Gateway quotes when it cannot read a patch.
-var quotedConfig = regexp.MustCompile(`(?s)\{(.*\}, err:|.*)`)
+var quotedConfig = regexp.MustCompile(`(?s)\{.*?(\}\s*, err:|$)`)
 
 // PatchStatus reads the applied EnvoyPatchPolicies of one target. All but one
 // name some listener that does not exist, and say so even when all is well.

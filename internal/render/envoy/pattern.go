@@ -18,16 +18,17 @@ const (
 	anything = `\C*`
 	slash    = `(?:/|%2[Ff])`
 	slashes  = slash + `+`
-	pathText = `[^?#]*`
 	pathEnd  = `(?:[?#]\C*)?`
+	// pathText takes whole escapes only, so that no match begins inside one.
+	pathText = `(?:[^?#%]|%[0-9A-Fa-f]{2})*`
+	// inSegment is one character or escape, other than a slash.
+	inSegment = `(?:[^/?#%]|%[013-9A-Fa-f][0-9A-Fa-f]|%2[0-9A-Ea-e])`
 	// segmentEnd ends a segment, whatever follows.
 	segmentEnd = `(?:(?:[/?#]|%2[Ff])\C*)?`
-	// segmentText is any text without a slash or its escape.
-	segmentText = `(?:[^/?#%]|%(?:%|2%)*(?:[^/?#%2]|2[^/?#%Ff]))*(?:%(?:%|2%)*2?)?`
-	// segment is segmentText that is not empty.
-	segment = `(?:(?:[^/?#%]|%(?:%|2%)*(?:[^/?#%2]|2[^/?#%Ff]))+(?:%(?:%|2%)*2?)?|%(?:%|2%)*2?)`
 	// dotSegments finds . and .., which no regular expression can resolve.
 	dotSegments = pathText + slash + `(?:\.|%2[Ee]){1,2}` + segmentEnd
+	// wellFormed is a path without a broken escape or a byte that is not UTF-8.
+	wellFormed = pathText + pathEnd
 )
 
 // pathPatterns returns a pattern of :path for each value of a condition on path or path.N.
@@ -36,11 +37,11 @@ func pathPatterns(c rules.Condition) []string {
 	n := c.Attribute.Segment()
 	before := slashes
 	if n > 1 {
-		before = fmt.Sprintf(`(?:%s%s){%d}%s`, slashes, segment, n-1, slashes)
+		before = fmt.Sprintf(`(?:%s%s+){%d}%s`, slashes, inSegment, n-1, slashes)
 	}
 	switch {
 	case operator == rules.Exists && n > 0:
-		return []string{before + segment + segmentEnd}
+		return []string{before + inSegment + anything}
 	case operator == rules.Exists:
 		return []string{anything}
 	}
@@ -48,7 +49,7 @@ func pathPatterns(c rules.Condition) []string {
 	for i, literal := range patterns {
 		switch text := spellings(literal); {
 		case n > 0:
-			patterns[i] = before + around(operator, text, segmentText) + segmentEnd
+			patterns[i] = before + around(operator, text, inSegment+"*") + segmentEnd
 		case operator == rules.In:
 			patterns[i] = text + pathEnd
 		case operator == rules.Contains:
@@ -86,7 +87,7 @@ func spellings(literal string) string {
 		switch literal = literal[size:]; {
 		case character == '/':
 			pattern.WriteString(slashes)
-		case character == '?', character == '#', character == utf8.RuneError, unicode.IsControl(character):
+		case strings.ContainsRune("?#%", character), character == utf8.RuneError, unicode.IsControl(character):
 			pattern.WriteString(escaped)
 		default:
 			fmt.Fprintf(&pattern, "(?:%s|%s)", regexp.QuoteMeta(plain), escaped)

@@ -21,7 +21,7 @@ type random struct{ *rand.Rand }
 func oneOf[T any](r random, choices ...T) T { return choices[r.IntN(len(choices))] }
 
 func (r random) word() string {
-	return oneOf(r, "a", "ab", "b", "api", "A", "x.y", "x$y", "(z|a)*", `\C`, `"q'`, "é", "x y", "[^a]", "%REQ(a)%", "v1")
+	return oneOf(r, "a", "ab", "b", "api", "A", "x.y", "x$y", "(z|a)*", `\C`, `q"'`, "é", "x y", "[^a]", "%REQ(a)%", "v1")
 }
 
 func (r random) path() (path string) {
@@ -79,7 +79,7 @@ func (r random) condition(near netip.Addr) rules.Condition {
 func (r random) escape(text string) string {
 	var spelt strings.Builder
 	for _, character := range text {
-		if character != ' ' && r.IntN(12) > 0 {
+		if character != ' ' && r.IntN(12) > 0 && (character != '%' || r.IntN(4) == 0) {
 			spelt.WriteRune(character)
 			continue
 		}
@@ -143,8 +143,8 @@ var _ = Describe("for random conditions and requests", func() {
 		set.Policies[0].When = []rules.Condition{condition}
 		return set
 	}
-	// The documented doubts: dot segments behind escaped slashes, and text that an escape happens to contain.
-	doubtful := regexp.MustCompile(`(?i)(%2f(\.|%2e){1,2}(/|%2f|\?|$))|(/(\.|%2e){1,2}%2f)`)
+	// The documented doubts: dot segments beside escaped slashes, and broken escapes.
+	doubtful := regexp.MustCompile(`(?i)^[^?]*(%2f(\.|%2e){1,2}(/|%2f|\?|$)|/(\.|%2e){1,2}%2f|%.?([^0-9a-f]|$))`)
 
 	It("the local filter counts what pkg/rules does", func() {
 		forEachCondition(1, 400, func(condition rules.Condition) *envoyrig.Model {
@@ -157,7 +157,7 @@ var _ = Describe("for random conditions and requests", func() {
 		}, func(model *envoyrig.Model, condition rules.Condition, request conformance.Request, holds bool) {
 			// The bucket holds one token, so a request that counts is refused by its second try.
 			counted := statuses(model, request, request)[1] == 429
-			if holds || !doubtful.MatchString(request.Target) {
+			if holds || condition.Attribute.Raw() != rules.Path || !doubtful.MatchString(request.Target) {
 				Expect(counted).To(Equal(holds), "%s for %+v", condition, request)
 			}
 		})

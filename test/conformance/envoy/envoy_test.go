@@ -82,7 +82,7 @@ func (s *served) Send(request conformance.Request) (conformance.Answer, error) {
 }
 
 func (s *served) Replica() conformance.Instance {
-	return startServed(s.set, s.ports, s.store)
+	return startServed(s.set, conformance.FreePorts(), s.store)
 }
 
 func (s *served) StallStore() { s.store.Stall() }

@@ -1,0 +1,132 @@
+--- # weir-deny.json
+resources:
+- '@type': type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
+  name: weir-deny
+  typed_config:
+    '@type': type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
+    descriptors:
+    - entries:
+      - key: limit
+        value: p0/default
+      - key: when
+        value: "true"
+      - key: destination_cluster
+      - key: confirm
+        value: unanswered
+      token_bucket:
+        fill_interval: 1s
+        max_tokens: 1
+    filter_enabled:
+      default_value:
+        numerator: 100
+    filter_enforced:
+      default_value:
+        numerator: 100
+    rate_limits:
+    - actions:
+      - generic_key:
+          descriptor_key: limit
+          descriptor_value: p0/default
+      - header_value_match:
+          descriptor_key: when
+          descriptor_value: "true"
+          expect_match: false
+          headers:
+          - invert_match: true
+            name: :path
+            string_match:
+              safe_regex:
+                google_re2:
+                  max_program_size: 32768
+                regex: (?:/|%2[Ff])+(?:p|%70)(?:a|%61)(?:y|%79)(?:(?:[/?#]|%2[Ff])\C*)?
+          - invert_match: true
+            name: :path
+            string_match:
+              safe_regex:
+                google_re2:
+                  max_program_size: 32768
+                regex: (?:[^?#%]|%[0-9A-Fa-f]{2})*(?:/|%2[Ff])(?:\.|%2[Ee]){1,2}(?:(?:[/?#]|%2[Ff])\C*)?
+          - name: :path
+            string_match:
+              safe_regex:
+                google_re2:
+                  max_program_size: 32768
+                regex: (?:[^?#%]|%[0-9A-Fa-f]{2})*(?:[?#]\C*)?
+      - destination_cluster: {}
+      - metadata:
+          default_value: unanswered
+          descriptor_key: confirm
+          metadata_key:
+            key: envoy.filters.http.ratelimit
+            path:
+            - key: shop/weir-envoy-edge
+      hits_addend:
+        number: "2"
+    response_headers_to_add:
+    - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+      header:
+        key: retry-after
+        value: "1"
+    stat_prefix: weir_deny
+    status:
+      code: ServiceUnavailable
+--- # weir-global.json
+resources:
+- '@type': type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
+  name: weir-global
+  typed_config:
+    '@type': type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
+    domain: shop/weir-envoy-edge
+    filter_enabled:
+      default_value:
+        numerator: 100
+    filter_enforced:
+      default_value:
+        numerator: 100
+    rate_limit_service:
+      grpc_service:
+        envoy_grpc:
+          cluster_name: weir
+        initial_metadata:
+        - key: x-weir-token
+          value: the-token
+      transport_api_version: V3
+    rate_limited_as_resource_exhausted: true
+    rate_limits:
+    - actions:
+      - header_value_match:
+          descriptor_key: when
+          descriptor_value: "true"
+          expect_match: false
+          headers:
+          - invert_match: true
+            name: :path
+            string_match:
+              contains: /pay
+          - invert_match: true
+            name: :path
+            string_match:
+              contains: '%'
+          - invert_match: true
+            name: :path
+            string_match:
+              contains: //
+          - invert_match: true
+            name: :path
+            string_match:
+              contains: /.
+      - generic_key:
+          descriptor_key: layer
+          descriptor_value: L7
+      - generic_key:
+          descriptor_key: collects
+          descriptor_value: path
+      - generic_key:
+          descriptor_key: confirm
+          descriptor_value: "true"
+      - request_headers:
+          descriptor_key: path
+          header_name: :path
+          skip_if_absent: true
+    stat_prefix: weir
+    timeout: 0.250s
