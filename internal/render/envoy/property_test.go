@@ -91,11 +91,12 @@ func (r random) escape(text string) string {
 }
 
 func (r random) request(near netip.Addr) conformance.Request {
-	path := r.path()
-	if r.IntN(3) == 0 {
+	path := "/" + r.escape(r.path()[1:])
+	// Envoy resolves a dot segment before it decodes a slash, so with both it forwards another path.
+	if r.IntN(3) == 0 && !strings.Contains(strings.ToLower(path), "%2f") {
 		path = strings.Replace(path, "/", oneOf(r, "//", "/./", "/x/../", "/%2e%2E/"), 1+r.IntN(2))
 	}
-	request := get("/" + r.escape(path[1:]) + oneOf(r, "", "", "?", "?x=/api", "?q=", "?x=1&q="+r.escape(r.word()+oneOf(r, "", r.word()))))
+	request := get(path + oneOf(r, "", "", "?", "?x=/api", "?q=", "?x=1&q="+r.escape(r.word()+oneOf(r, "", r.word()))))
 	request.Method, request.Port = oneOf(r, "GET", "POST", "PUT"), oneOf(r, ports[:]...)
 	request.Host = r.host() + oneOf(r, "", "", ":80", ".", ".:8080")
 	// A neighbour differs from the condition's address in one bit.
@@ -143,8 +144,8 @@ var _ = Describe("for random conditions and requests", func() {
 		set.Policies[0].When = []rules.Condition{condition}
 		return set
 	}
-	// The documented doubts: dot segments beside escaped slashes, and broken escapes.
-	doubtful := regexp.MustCompile(`(?i)^[^?]*(%2f(\.|%2e){1,2}(/|%2f|\?|$)|/(\.|%2e){1,2}%2f|%.?([^0-9a-f]|$))`)
+	// Every condition on a path holds for a broken escape, as documented.
+	doubtful := regexp.MustCompile(`^[^?]*%R`)
 
 	It("the local filter counts what pkg/rules does", func() {
 		forEachCondition(1, 400, func(condition rules.Condition) *envoyrig.Model {
