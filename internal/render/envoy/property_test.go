@@ -145,7 +145,7 @@ var _ = Describe("for random conditions and requests", func() {
 		return set
 	}
 	// Every condition on a path holds for a broken escape, as documented.
-	doubtful := regexp.MustCompile(`^[^?]*%R`)
+	doubtful := regexp.MustCompile(`^[^?]*%([^0-9A-Fa-f]|$)`)
 
 	It("the local filter counts what pkg/rules does", func() {
 		forEachCondition(1, 400, func(condition rules.Condition) *envoyrig.Model {
