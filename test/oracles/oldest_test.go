@@ -60,7 +60,7 @@ var _ = Describe("the API of Envoy 1.36 has every field and allows every value",
 			expectValid([]byte(text), &discoveryv3.DiscoveryResponse{})
 		}
 	},
-		Entry("of HTTP slots, beside idle network slots", "http"),
+		Entry("of HTTP slots, beside idle network slots", "http", "room"),
 		Entry("of network slots, beside idle HTTP slots", "network"),
 	)
 

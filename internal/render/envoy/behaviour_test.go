@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -185,6 +186,19 @@ var _ = Describe("examples/envoy", func() {
 			return connection.Do(envoymodel.Request{Target: "/", Header: http.Header{"X-Forwarded-For": {address}}}).Status
 		}
 		Expect([]int{from("203.0.113.1"), from("203.0.113.2")}).To(Equal([]int{200, 429}))
+	})
+
+	It("holds the wiring that docs/envoy.md shows", func() {
+		flush := func(parts ...string) string {
+			text, err := os.ReadFile(rig.Path(parts...))
+			Expect(err).NotTo(HaveOccurred())
+			return regexp.MustCompile(`(?m)^ +`).ReplaceAllString(string(text), "")
+		}
+		blocks := regexp.MustCompile("(?s)```yaml\n(- .*?)```").FindAllStringSubmatch(flush("docs", "envoy.md"), -1)
+		Expect(blocks).To(HaveLen(3))
+		for _, block := range blocks {
+			Expect(flush("examples", "envoy", "envoy.yaml")).To(ContainSubstring(block[1]))
+		}
 	})
 
 	It("keeps answering by itself under Deny, though such routes make no call", func() {

@@ -55,6 +55,7 @@ metadata: {name: edge, namespace: shop}
 spec:
   hosts: ["*"]
   gateways: [edge]
+  http: [{route: [{destination: {host: edge.shop.example, port: {number: 8080}}}]}]
   tcp: [{route: [{destination: {host: edge.shop.example, port: {number: 5432}}}]}]
 ---
 apiVersion: security.istio.io/v1
@@ -79,13 +80,17 @@ func envoyFilter(dataPlane string) string {
 	return oracles.Render(oracles.Fixtures(dataPlane, "service", "http", "network"), "EnvoyFilter")[0]
 }
 
-func generate(config string, kind model.NodeType, app string) (listeners []*listenerv3.Listener, clusters []string) {
+func setUp(config string, kind model.NodeType, app string) (*core.ConfigGenTest, *model.Proxy) {
 	generator := core.NewConfigGenTest(GinkgoT(), core.TestOptions{ConfigString: mesh + config})
 	labels := map[string]string{"app": app}
-	proxy := generator.SetupProxy(&model.Proxy{
+	return generator, generator.SetupProxy(&model.Proxy{
 		Type: kind, ConfigNamespace: "shop", Labels: labels, IPAddresses: []string{podIP},
 		Metadata: &model.NodeMetadata{Namespace: "shop", Labels: labels, IstioVersion: "1.28.0"},
 	})
+}
+
+func generate(config string, kind model.NodeType, app string) (listeners []*listenerv3.Listener, clusters []string) {
+	generator, proxy := setUp(config, kind, app)
 	listeners = generator.Listeners(proxy)
 	xdstest.ValidateListeners(GinkgoTB(), listeners)
 	for _, cluster := range generator.Clusters(proxy) {
@@ -154,6 +159,21 @@ var _ = Describe("Istio", func() {
 			}
 		}
 		Expect(isHTTP).To(Equal(map[string]bool{"0.0.0.0_8080": true, "0.0.0.0_8443": true, "0.0.0.0_5432": false}))
+	})
+
+	It("puts a waiting room's filter last, and its route first on each of a gateway's hosts", func() {
+		generator, proxy := setUp(oracles.Render(oracles.Fixtures("IstioGateway", "service", "room"), "EnvoyFilter")[0], model.Router, "edge")
+		listeners := generator.Listeners(proxy)
+		_, http := xdstest.ExtractFilterNames(GinkgoT(), xdstest.ExtractListener("0.0.0.0_8443", listeners).FilterChains[0])
+		Expect(http[len(http)-2]).To(Equal("weir-room.edge"))
+		tables := generator.RoutesFromListeners(proxy, listeners)
+		Expect(tables).To(HaveLen(2))
+		for _, table := range tables {
+			first := table.VirtualHosts[0].Routes[0]
+			Expect(first.Match.GetPrefix()).To(Equal("/.weir/room/"))
+			Expect(first.TypedPerFilterConfig).To(HaveKey("weir-room.edge"))
+			Expect(xdstest.ExtractCluster(first.GetRoute().GetCluster(), generator.Clusters(proxy))).NotTo(BeNil())
+		}
 	})
 
 	It("leaves other pods alone", func() {

@@ -10,3 +10,4 @@ steps:
     pass: 1
     differs:
       Envoy/Local: {pass: 0, because: Envoy joins the values with commas before it compares them.}
+      Nginx: {pass: 0, because: nginx joins the values with commas before it compares them.}
