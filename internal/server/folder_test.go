@@ -95,6 +95,14 @@ var _ = Describe("a target's token", func() {
 		Expect(post(s, body, "Authorization", "bearer "+token).Status).To(Equal(429))
 	})
 
+	It("stays needed when its file goes", func() {
+		s := serve.Start(serve.Options{Token: token}, appSet())
+		Expect(os.Remove(filepath.Join(s.Rules, app, "token"))).To(Succeed())
+		s.WriteFile(app, rules.FileName, marshal(appSet(perAccount("api", 9))))
+		Eventually(func() string { return check(s, app, "a").Policy }).Should(Equal("api"))
+		Expect(statusWith(s, app, "")()).To(Equal(401))
+	})
+
 	It("changes even while the rules are broken, and admits nobody when empty", func() {
 		s := serve.Start(serve.Options{Token: token}, appSet())
 		s.WriteFile(app, rules.FileName, []byte("{"))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir-dev/weir/internal/server"
+	"github.com/weir-dev/weir/internal/server/limits/rlswire"
 	"github.com/weir-dev/weir/pkg/limiter"
 	"github.com/weir-dev/weir/pkg/rules"
 )
@@ -84,8 +85,8 @@ func (c *CheckRequest) parse() (request rules.Request, cost int64, err error) {
 	if cost < 1 {
 		return nil, 0, fmt.Errorf("cost: %d is below 1", cost)
 	}
-	if len(c.Attributes) > maxAttributes {
-		return nil, 0, fmt.Errorf("attributes: more than %d", maxAttributes)
+	if len(c.Attributes) > rlswire.MaxAttributes {
+		return nil, 0, fmt.Errorf("attributes: more than %d", rlswire.MaxAttributes)
 	}
 	request = make(rules.Request, 0, len(c.Attributes))
 	// An object has no order, so of two spellings neither could be called the first.

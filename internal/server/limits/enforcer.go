@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/weir-dev/weir/internal/server/limits/rlswire"
 	"github.com/weir-dev/weir/pkg/limiter"
 	"github.com/weir-dev/weir/pkg/rules"
 )
@@ -105,7 +106,7 @@ func (e *enforcer) addView(seen sight) *view {
 	seen = sight{rules.Layer(strings.Clone(string(seen.layer))), strings.Clone(seen.collects)}
 	collected := map[rules.Attribute]bool{}
 	for attribute := range strings.SplitSeq(seen.collects, ",") {
-		collected[attributeNamed(strings.TrimSpace(attribute))] = true
+		collected[rlswire.AttributeNamed(strings.TrimSpace(attribute))] = true
 	}
 	visible := func(policy *rules.Policy, limit *rules.Limit) bool {
 		return seen.collects == "" || !slices.ContainsFunc(policy.Selector(limit).Attributes(),

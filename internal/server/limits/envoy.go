@@ -9,9 +9,11 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
+
+	"github.com/weir-dev/weir/internal/server/limits/rlswire"
 )
 
-var envoyRequests = sync.Pool{New: func() any { return new(envoyRequest) }}
+var envoyRequests = sync.Pool{New: func() any { return new(rlswire.Request) }}
 
 // rateLimitService describes the unary call as a stream of one message, which
 // is the same on the wire and lets the handler choose the message types.
@@ -23,7 +25,7 @@ func (s *service) rateLimitService() *grpc.ServiceDesc {
 }
 
 func (s *service) shouldRateLimit(_ any, stream grpc.ServerStream) error {
-	request := envoyRequests.Get().(*envoyRequest)
+	request := envoyRequests.Get().(*rlswire.Request)
 	defer envoyRequests.Put(request)
 	if err := stream.RecvMsg(request); err != nil {
 		if status.Code(err) == codes.ResourceExhausted {
@@ -31,11 +33,11 @@ func (s *service) shouldRateLimit(_ any, stream grpc.ServerStream) error {
 		}
 		return err
 	}
-	if request.fault != nil {
-		s.host.CountBadRequest(request.domain, request.fault)
-		return status.Error(codes.InvalidArgument, request.fault.Error())
+	if request.Fault != nil {
+		s.host.CountBadRequest(request.Domain, request.Fault)
+		return status.Error(codes.InvalidArgument, request.Fault.Error())
 	}
-	target, err := s.host.AuthorizeGRPC(stream.Context(), request.domain)
+	target, err := s.host.AuthorizeGRPC(stream.Context(), request.Domain)
 	if err != nil {
 		return err
 	}
@@ -48,7 +50,7 @@ func (s *service) shouldRateLimit(_ any, stream grpc.ServerStream) error {
 		s.host.CountBadRequest(target.ID, err)
 		return status.Error(codes.FailedPrecondition, err.Error())
 	}
-	decision := e.decide(request.sight, request.attributes, request.cost)
+	decision := e.decide(sight{request.Layer, request.Collects}, request.Attributes, request.Cost)
 	s.reportCall(target, e)
-	return stream.SendMsg(mem.SliceBuffer(encodeResponse(request, &decision)))
+	return stream.SendMsg(mem.SliceBuffer(rlswire.Response(request, &decision)))
 }

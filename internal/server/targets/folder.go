@@ -27,8 +27,8 @@ const (
 )
 
 // Folder is a tree written by `weir render --out`: NAMESPACE/CONFIGMAP/rules.json.
-// A target with a token file beside its rules needs that token; one without
-// answers anyone.
+// A target with a token file beside its rules needs that token; one that
+// never had one answers anyone.
 type Folder struct {
 	Dir string
 }
@@ -98,7 +98,7 @@ func (s *folderScanner) scan() error {
 	for _, file := range files {
 		// Names with a leading dot are the kubelet's own copies.
 		if id := path.Dir(file); s.known[id] == nil && !strings.Contains("/"+id, "/.") {
-			s.known[id] = &folderEntry{}
+			s.known[id] = &folderEntry{access: access{anyone: true}}
 		}
 	}
 	for id, entry := range s.known {
@@ -118,11 +118,12 @@ func (s *folderScanner) scan() error {
 }
 
 func (s *folderScanner) refresh(id string, entry *folderEntry) error {
-	// The token is read first: if the folder is going, the rules are then found
-	// missing, and the target is not opened to anyone.
 	token, err := os.ReadFile(filepath.Join(s.dir, id, output.TokenKey))
 	who := tokenAccess(strings.TrimPrefix(string(token), "\ufeff"))
-	if who.anyone = errors.Is(err, fs.ErrNotExist); err != nil && !who.anyone {
+	if errors.Is(err, fs.ErrNotExist) {
+		// A token file that goes, as when the tree is rendered anew, opens nothing.
+		who = entry.access
+	} else if err != nil {
 		return err
 	}
 	name := filepath.Join(s.dir, id, rules.FileName)

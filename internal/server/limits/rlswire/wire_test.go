@@ -1,4 +1,4 @@
-package limits
+package rlswire
 
 import (
 	"math"
@@ -19,13 +19,13 @@ import (
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
-func TestLimits(t *testing.T) {
+func TestWire(t *testing.T) {
 	RegisterFailHandler(Fail)
 	RunSpecs(t, "The rate limit service's wire format")
 }
 
-func decode(data []byte) *envoyRequest {
-	var request envoyRequest
+func decode(data []byte) *Request {
+	var request Request
 	half := len(data) / 2 // gRPC hands a message over in pieces
 	request.ReadWire(mem.BufferSlice{mem.SliceBuffer(data[:half]), mem.SliceBuffer(data[half:])})
 	return &request
@@ -39,19 +39,19 @@ func sampleRequest() []byte {
 	return data
 }
 
-// FuzzEnvoyRequest holds the decoder to the generated one, wherever both accept a message.
-func FuzzEnvoyRequest(f *testing.F) {
+// FuzzRequest holds the decoder to the generated one, wherever both accept a message.
+func FuzzRequest(f *testing.F) {
 	f.Add(sampleRequest())
 	f.Add(sampleRequest()[:40])
 	f.Fuzz(func(t *testing.T, data []byte) {
 		g := NewWithT(t)
 		ours, theirs := decode(data), &rlsv3.RateLimitRequest{}
-		g.Expect(ours.cost).To(BeNumerically(">=", 1))
+		g.Expect(ours.Cost).To(BeNumerically(">=", 1))
 		if proto.Unmarshal(data, theirs) != nil {
 			return
 		}
-		g.Expect(ours.fault).NotTo(BeIdenticalTo(errNotARequest))
-		if ours.fault != nil {
+		g.Expect(ours.Fault).NotTo(BeIdenticalTo(errNotARequest))
+		if ours.Fault != nil {
 			return
 		}
 		var attributes rules.Request
@@ -60,29 +60,29 @@ func FuzzEnvoyRequest(f *testing.F) {
 			hits = max(hits, descriptor.GetHitsAddend().GetValue())
 			for _, entry := range descriptor.GetEntries() {
 				if key := entry.GetKey(); entry.GetValue() != "" && key != "layer" && key != "collects" && key != "confirm" {
-					attributes = append(attributes, rules.Value{Attribute: attributeNamed(key), Text: entry.GetValue()})
+					attributes = append(attributes, rules.Value{Attribute: AttributeNamed(key), Text: entry.GetValue()})
 				}
 			}
 		}
 		if hits == 0 {
 			hits = max(uint64(theirs.GetHitsAddend()), 1)
 		}
-		g.Expect(ours.domain).To(Equal(theirs.GetDomain()))
+		g.Expect(ours.Domain).To(Equal(theirs.GetDomain()))
 		g.Expect(ours.descriptors).To(Equal(len(theirs.GetDescriptors())))
-		g.Expect(ours.attributes).To(Equal(attributes))
-		g.Expect(ours.cost).To(BeEquivalentTo(min(hits, math.MaxInt64)))
+		g.Expect(ours.Attributes).To(Equal(attributes))
+		g.Expect(ours.Cost).To(BeEquivalentTo(min(hits, math.MaxInt64)))
 	})
 }
 
 var _ = Describe("a request", func() {
 	It("is copied once, however many entries it has", func() {
-		var request envoyRequest
+		var request Request
 		data := mem.BufferSlice{mem.SliceBuffer(sampleRequest())}
 		Expect(testing.AllocsPerRun(10, func() { request.ReadWire(data) })).To(BeEquivalentTo(1))
 	})
 
 	It("is refused when cut short", func() {
-		Expect(decode(sampleRequest()[:40]).fault).To(MatchError(errNotARequest))
+		Expect(decode(sampleRequest()[:40]).Fault).To(MatchError(errNotARequest))
 	})
 })
 
@@ -104,12 +104,12 @@ var _ = Describe("a response", func() {
 			}
 		})
 		for seed := range 500 {
-			decision, request := examples.Example(seed), &envoyRequest{domain: strings.Repeat("d", seed), descriptors: 1 + seed%3, confirm: true}
+			decision, request := examples.Example(seed), &Request{Domain: strings.Repeat("d", seed), descriptors: 1 + seed%3, confirm: true}
 			var response rlsv3.RateLimitResponse
-			Expect(proto.Unmarshal(encodeResponse(request, &decision), &response)).To(Succeed())
+			Expect(proto.Unmarshal(Response(request, &decision), &response)).To(Succeed())
 			Expect(response.Validate()).To(Succeed())
 			Expect(response.GetOverallCode() == rlsv3.RateLimitResponse_OK).To(Equal(decision.Allowed))
-			Expect(response.GetDynamicMetadata().GetFields()[request.domain].GetStringValue() == confirmation).To(Equal(decision.Allowed))
+			Expect(response.GetDynamicMetadata().GetFields()[request.Domain].GetStringValue() == confirmation).To(Equal(decision.Allowed))
 			Expect(response.GetStatuses()).To(HaveLen(request.descriptors))
 			for _, status := range response.GetStatuses() {
 				limit := status.GetCurrentLimit()

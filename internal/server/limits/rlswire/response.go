@@ -1,4 +1,4 @@
-package limits
+package rlswire
 
 import (
 	"encoding/binary"
@@ -53,7 +53,8 @@ var envoyUnits = []struct {
 	{time.Second, rlsv3.RateLimitResponse_RateLimit_SECOND},
 }
 
-func encodeResponse(request *envoyRequest, d *limiter.Decision) []byte {
+// Response returns the RateLimitResponse that tells Envoy of a decision.
+func Response(request *Request, d *limiter.Decision) []byte {
 	code, size := rlsv3.RateLimitResponse_OK, 64
 	if !d.Allowed {
 		code, size = rlsv3.RateLimitResponse_OVER_LIMIT, 192
@@ -69,7 +70,7 @@ func encodeResponse(request *envoyRequest, d *limiter.Decision) []byte {
 		m = m.header("X-RateLimit-Reset", int64((d.Reset+time.Second-1)/time.Second))
 	} else if request.confirm {
 		value := make(message, 0, 16).text(valueString, confirmation)
-		field := make(message, 0, 128).text(pairKey, request.domain).nested(pairValue, value)
+		field := make(message, 0, 128).text(pairKey, request.Domain).nested(pairValue, value)
 		m = m.nested(responseMetadata, make(message, 0, 128).nested(structField, field))
 	}
 	return m

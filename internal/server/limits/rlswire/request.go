@@ -1,4 +1,5 @@
-package limits
+// Package rlswire reads and writes the messages of Envoy's rate limit service.
+package rlswire
 
 import (
 	"errors"
@@ -13,8 +14,8 @@ import (
 )
 
 const (
-	// Envoy accepts 100 headers by default.
-	maxAttributes  = 1024
+	// MaxAttributes is well above the 100 headers that Envoy accepts by default.
+	MaxAttributes  = 1024
 	maxDescriptors = 64
 )
 
@@ -38,38 +39,42 @@ const (
 
 var errNotARequest = errors.New("the message is not a RateLimitRequest")
 
-// envoyRequest is a RateLimitRequest. It is decoded here because Envoy passes on
+// Request is a RateLimitRequest. It is decoded here because Envoy passes on
 // bytes that are not UTF-8, which the generated message refuses; Envoy would
 // then fail open, and one such byte in a header would evade every limit.
 //
 // All descriptors describe one request, so their entries are taken together.
-type envoyRequest struct {
-	domain      string
-	descriptors int
-	attributes  rules.Request
-	sight       sight
-	cost        int64
-	// confirm asks for the mark that the filter for onStoreFailure Deny looks for.
-	confirm bool
-	fault   error
+type Request struct {
+	Domain     string
+	Attributes rules.Request
+	Cost       int64
+	// Layer is L4 for a connection and L7 for a request.
+	Layer rules.Layer
+	// Collects lists the attributes that the proxy sends. Empty means all of them.
+	Collects string
+	// Fault says why the message cannot be decided. It quotes nothing from it.
+	Fault error
 
+	// confirm asks for the mark that the filter for onStoreFailure Deny looks for.
+	confirm        bool
+	descriptors    int
 	descriptorCost uint64
 }
 
 // ReadWire implements server.WireRequest.
-func (r *envoyRequest) ReadWire(data mem.BufferSlice) {
+func (r *Request) ReadWire(data mem.BufferSlice) {
 	// Every string is cut from this one copy.
 	var text strings.Builder
 	text.Grow(data.Len())
 	for _, buffer := range data {
 		text.Write(buffer.ReadOnlyData())
 	}
-	*r = envoyRequest{attributes: r.attributes[:0], sight: sight{layer: rules.L7}}
+	*r = Request{Attributes: r.Attributes[:0], Layer: rules.L7}
 	var hits uint64
-	for f := (fields{rest: text.String(), fault: &r.fault}); f.next(); {
+	for f := (fields{rest: text.String(), fault: &r.Fault}); f.next(); {
 		switch f.tag {
 		case requestDomain:
-			r.domain = f.text
+			r.Domain = f.text
 		case requestDescriptor:
 			r.readDescriptor(f.text)
 		case requestHitsAddend:
@@ -79,29 +84,29 @@ func (r *envoyRequest) ReadWire(data mem.BufferSlice) {
 	if r.descriptorCost != 0 {
 		hits = r.descriptorCost
 	}
-	r.cost = int64(min(max(hits, 1), math.MaxInt64))
-	if r.fault == nil && (r.descriptors == 0 || r.descriptors > maxDescriptors) {
-		r.fault = fmt.Errorf("descriptors: a call has from 1 to %d", maxDescriptors)
+	r.Cost = int64(min(max(hits, 1), math.MaxInt64))
+	if r.Fault == nil && (r.descriptors == 0 || r.descriptors > maxDescriptors) {
+		r.Fault = fmt.Errorf("descriptors: a call has from 1 to %d", maxDescriptors)
 	}
 }
 
-func (r *envoyRequest) readDescriptor(message string) {
+func (r *Request) readDescriptor(message string) {
 	var hits uint64
-	for f := (fields{rest: message, fault: &r.fault}); f.next(); {
+	for f := (fields{rest: message, fault: &r.Fault}); f.next(); {
 		switch f.tag {
 		case descriptorEntry:
 			r.readEntry(f.text)
 		case descriptorHitsAddend:
-			for wrapper := (fields{rest: f.text, fault: &r.fault}); wrapper.next(); {
+			for wrapper := (fields{rest: f.text, fault: &r.Fault}); wrapper.next(); {
 				if wrapper.tag == wrappedValue {
 					hits = wrapper.integer
 				}
 			}
 		case descriptorLimit:
-			r.fault = errors.New("descriptors.limit: not supported; limits come from policies")
+			r.Fault = errors.New("descriptors.limit: not supported; limits come from policies")
 		case descriptorNegativeHits:
 			if f.integer != 0 {
-				r.fault = errors.New("descriptors.is_negative_hits: not supported")
+				r.Fault = errors.New("descriptors.is_negative_hits: not supported")
 			}
 		}
 	}
@@ -109,9 +114,9 @@ func (r *envoyRequest) readDescriptor(message string) {
 	r.descriptorCost = max(r.descriptorCost, hits)
 }
 
-func (r *envoyRequest) readEntry(message string) {
+func (r *Request) readEntry(message string) {
 	var key, value string
-	for f := (fields{rest: message, fault: &r.fault}); f.next(); {
+	for f := (fields{rest: message, fault: &r.Fault}); f.next(); {
 		switch f.tag {
 		case entryKey:
 			key = f.text
@@ -121,26 +126,26 @@ func (r *envoyRequest) readEntry(message string) {
 	}
 	switch key {
 	case "layer":
-		if r.sight.layer = rules.Layer(value); r.sight.layer != rules.L4 && r.sight.layer != rules.L7 {
-			r.fault = errors.New("entry layer: neither L4 nor L7")
+		if r.Layer = rules.Layer(value); r.Layer != rules.L4 && r.Layer != rules.L7 {
+			r.Fault = errors.New("entry layer: neither L4 nor L7")
 		}
 	case "collects":
-		if r.sight.collects = value; value == "" {
-			r.sight.collects = "-"
+		if r.Collects = value; value == "" {
+			r.Collects = "-"
 		}
 	case "confirm":
 		r.confirm = true
 	default:
-		if len(r.attributes) == maxAttributes {
-			r.fault = fmt.Errorf("descriptors: more than %d entries", maxAttributes)
+		if len(r.Attributes) == MaxAttributes {
+			r.Fault = fmt.Errorf("descriptors: more than %d entries", MaxAttributes)
 		} else if value != "" {
-			r.attributes = append(r.attributes, rules.Value{Attribute: attributeNamed(key), Text: value})
+			r.Attributes = append(r.Attributes, rules.Value{Attribute: AttributeNamed(key), Text: value})
 		}
 	}
 }
 
-// attributeNamed reads Envoy's name for an attribute.
-func attributeNamed(key string) rules.Attribute {
+// AttributeNamed reads Envoy's name for an attribute.
+func AttributeNamed(key string) rules.Attribute {
 	if key == "remote_address" {
 		return rules.ClientIP
 	}
