@@ -39,7 +39,9 @@ var _ = Describe("the interceptors", func() {
 	serve := func(policy rules.Policy, options grpclimit.Options) healthpb.HealthClient {
 		limits := lt.New(lt.Set(policy), limiter.WithClock((&lt.Clock{}).Now))
 		server := grpc.NewServer(
-			grpc.UnaryInterceptor(grpclimit.Unary(limits, options)), grpc.StreamInterceptor(grpclimit.Stream(limits, options)))
+			grpc.ChainUnaryInterceptor(grpclimit.Unary(limits, options)),
+			grpc.ChainStreamInterceptor(grpclimit.Stream(limits, options)),
+		)
 		healthpb.RegisterHealthServer(server, health.NewServer())
 		go func() { _ = server.Serve(listener) }()
 		DeferCleanup(server.Stop)

@@ -75,10 +75,15 @@ func (l *Log) refund(at int64, cost uint32) uint32 {
 	if i == len(live) || live[i].at != at {
 		return 0
 	}
+	before := l.base
+	if i > 0 {
+		before = live[i-1].total
+	}
+	cost = min(cost, live[i].total-before)
 	for j := i; j < len(live); j++ {
 		live[j].total -= cost
 	}
-	if i == 0 && live[i].total == l.base || i > 0 && live[i].total == live[i-1].total {
+	if live[i].total == before {
 		l.entries = slices.Delete(l.entries, l.first+i, l.first+i+1)
 	}
 	return cost

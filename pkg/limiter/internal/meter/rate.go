@@ -147,7 +147,7 @@ func (r *Rate) Refund(s State, log *Log, charged State, now, cost int64) State {
 		}
 	case FixedWindow:
 		if s.Until == charged.Until {
-			s.N -= uint32(cost)
+			s.N -= min(uint32(cost), s.N)
 		}
 	case SlidingWindow:
 		s.N -= log.refund(charged.Until-r.Period, uint32(cost))
