@@ -30,7 +30,8 @@ const (
 	idleTimeout = 2 * time.Minute
 	// A worker keeps its grown stack; a goroutine per call spends a fifth of the
 	// server's time growing a new one. Calls beyond this many still get goroutines.
-	streamWorkers = 256
+	// Workers take turns, so more of them only push each other's stacks out of the cache.
+	streamWorkers = 96
 	maxStreams    = 1024
 )
 

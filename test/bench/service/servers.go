@@ -171,7 +171,7 @@ func serveIdle(address string) error {
 	if err != nil {
 		return err
 	}
-	idle := grpc.NewServer(grpc.NumStreamWorkers(256))
+	idle := grpc.NewServer(grpc.NumStreamWorkers(96))
 	rlsv3.RegisterRateLimitServiceServer(idle, idleService{})
 	return idle.Serve(listener)
 }
