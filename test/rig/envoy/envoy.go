@@ -118,12 +118,3 @@ func (m *Model) Send(r conformance.Request) (conformance.Answer, error) {
 	}
 	return answer, nil
 }
-
-// StoreTimeout is the longest that a server should wait for its store on a busy
-// machine. The model allows for it; a real Envoy gives up after 250ms.
-func StoreTimeout() time.Duration {
-	if _, err := rig.FindTool("envoy"); err == nil {
-		return 200 * time.Millisecond
-	}
-	return 2 * time.Second
-}
