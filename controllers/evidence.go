@@ -26,7 +26,8 @@ type evidence struct {
 // weigh takes a manifest that has rules in force.
 func weigh(dataPlane rules.DataPlane, verdict *plan.Verdict, all []consumer) evidence {
 	since := verdict.Source().Since
-	called := slices.ContainsFunc(all, func(c consumer) bool { return c.role == report.Server && c.Called >= since })
+	kind := kindOf(verdict.InForce)
+	called := slices.ContainsFunc(all, func(c consumer) bool { return c.role == report.Server && c.Called[kind] >= since })
 	policy := policyOf(verdict)
 	// The check API also decides an application's Local rules, but only a call shows that it is used.
 	needsServer := (policy == nil || policy.Scope == rules.Global) && dataPlane != rules.Bucket4j || dataPlane == rules.Weir && called
@@ -86,6 +87,16 @@ func failureAmong(behind []consumer, since int64) *plan.Refusal {
 		}
 	}
 	return nil
+}
+
+func kindOf(single *rules.Set) report.Kind {
+	switch {
+	case len(single.Rooms) > 0:
+		return report.Rooms
+	case len(single.Quotas) > 0:
+		return report.Quotas
+	}
+	return report.Policies
 }
 
 // policyOf returns the policy in force, or nil.

@@ -54,7 +54,9 @@ func (p process) say(configMapName string, change func(said *report.Target, revi
 
 func loads(said *report.Target, revision int64) { *said = report.Target{Loaded: revision} }
 
-func isCalled(said *report.Target, revision int64) { said.Loaded, said.Called = revision, revision }
+func isCalled(said *report.Target, revision int64) {
+	said.Loaded, said.Called[report.Policies] = revision, revision
+}
 
 func loaded(name string) func() string { return func() string { return policy(name).Status.Loaded } }
 
@@ -133,7 +135,7 @@ var _ = Describe("Enforced", func() {
 		Consistently(condition("global", "Enforced")).Should(HavePrefix("Unknown NoReports"))
 
 		server := startProcess(report.Options{Role: report.Server, Namespace: systemNamespace})
-		server.say(gateway, loads)
+		server.say(gateway, func(said *report.Target, revision int64) { said.Loaded, said.Called[report.Rooms] = revision, revision })
 		Eventually(condition("global", "Enforced")).Should(HavePrefix("Unknown NoCalls"))
 		server.say(gateway, isCalled)
 		Eventually(condition("global", "Enforced")).Should(HavePrefix("True"))

@@ -3,7 +3,9 @@ package manifest
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -55,8 +57,8 @@ func (l Loader) decode(source text, into *decoded) error {
 		into.refuse(source.Position, "", fmt.Sprintf("larger than the %d MiB that the API server reads", maxManifestBytes>>20))
 		return nil
 	}
-	if bytes.Contains(asJSON, []byte(v1alpha1.GroupVersion.String())) && repeatedKey(source.yaml) != nil {
-		into.refuse(source.Position, "", strings.Join(strings.Fields(repeatedKey(source.inPlace()).Error()), " "))
+	if bytes.Contains(source.yaml, []byte(v1alpha1.GroupVersion.String())) && overlooked(source.yaml) != nil {
+		into.refuse(source.Position, "", strings.Join(strings.Fields(overlooked(source.inPlace()).Error()), " "))
 		return nil
 	}
 	if !object.IsList() {
@@ -79,12 +81,17 @@ func (l Loader) decode(source text, into *decoded) error {
 // inPlace pads the document so that a parser's line numbers are the file's.
 func (t text) inPlace() []byte { return append(bytes.Repeat([]byte("\n"), t.Line-1), t.yaml...) }
 
-// repeatedKey finds a key that kubectl would silently overwrite. The strict mode
-// of kubectl's own parser would also refuse a key that overrides a merged anchor.
-func repeatedKey(document []byte) error {
+// overlooked finds what kubectl would drop without a word: a repeated key, or a
+// second document that it does not see as one. The strict mode of kubectl's own
+// parser would also refuse a key that overrides a merged anchor.
+func overlooked(document []byte) error {
+	decoder := yamlv3.NewDecoder(bytes.NewReader(document))
 	var fields map[string]any
-	if err, repeated := yamlv3.Unmarshal(document, &fields).(*yamlv3.TypeError); repeated { //nolint:errorlint // never wrapped
+	if err := decoder.Decode(&fields); err != nil {
 		return err
+	}
+	if err := decoder.Decode(&yamlv3.Node{}); !errors.Is(err, io.EOF) {
+		return errors.New("more follows the first object; put a line of --- between objects, and end lines with LF or CRLF, not CR alone")
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package manifest
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -37,7 +38,24 @@ func split(name string, file io.Reader) ([]text, error) {
 		case err != nil:
 			return nil, fmt.Errorf("%s:%d: %w", name, line, err)
 		}
-		texts = append(texts, text{Position{name, line}, document})
+		texts = append(texts, text{Position{name, line}, document}.jsonValues()...)
 		line += bytes.Count(document, []byte("\n")) + 1 // the separator is not part of either document
+	}
+}
+
+// jsonValues cuts a stream of JSON objects, such as jq prints. Any other text stays whole.
+func (t text) jsonValues() []text {
+	var values []text
+	decoder := json.NewDecoder(bytes.NewReader(t.yaml))
+	for at, counted := t.Position, 0; ; {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
+			return values
+		} else if err != nil {
+			return []text{t}
+		}
+		start := int(decoder.InputOffset()) - len(value)
+		at.Line += bytes.Count(t.yaml[counted:start], []byte("\n"))
+		values, counted = append(values, text{at, value}), start
 	}
 }

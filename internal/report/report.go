@@ -33,6 +33,17 @@ const (
 	Valkey Store = "valkey"
 )
 
+// Kind is a kind of rule. A call about one says nothing of how the others are wired.
+type Kind int
+
+// The kinds of rule, and their number.
+const (
+	Policies Kind = iota
+	Rooms
+	Quotas
+	Kinds
+)
+
 // Report is what one process says.
 type Report struct {
 	Role  Role  `json:"role"`
@@ -49,9 +60,9 @@ type Target struct {
 	// With Error but no Failed, the revision could not even be read.
 	Failed int64  `json:"failed,omitempty"`
 	Error  string `json:"error,omitempty"`
-	// Called is the latest revision under which a caller asked the server,
-	// sending every attribute that the rules need.
-	Called int64 `json:"called,omitempty"`
+	// Called is the latest revision under which a caller asked the server about
+	// each kind of rule, sending every attribute that those rules need.
+	Called [Kinds]int64 `json:"called,omitzero"`
 	// Rooms and Quotas are by name.
 	Rooms  map[string]RoomState  `json:"rooms,omitempty"`
 	Quotas map[string]QuotaState `json:"quotas,omitempty"`

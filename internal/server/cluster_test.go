@@ -70,7 +70,7 @@ var _ = Describe("rules from a real API server", Ordered, func() {
 		Eventually(reported).Should(SatisfyAll(
 			HaveField("Role", report.Server), HaveField("Store", report.Memory), saysOf(id, report.Target{Loaded: 1})))
 		Expect(passes(s, id, "a", 3)).To(Equal(2))
-		Eventually(reported).Should(saysOf(id, report.Target{Loaded: 1, Called: 1}))
+		Eventually(reported).Should(saysOf(id, report.Target{Loaded: 1, Called: [report.Kinds]int64{report.Policies: 1}}))
 
 		By("keeping the last good rules through a bad update")
 		update(setIn(namespace, 2, perAccount("api", -1)))
@@ -79,7 +79,7 @@ var _ = Describe("rules from a real API server", Ordered, func() {
 		Expect(passes(s, id, "a", 1)).To(BeZero())
 
 		update(setIn(namespace, 3, perAccount("api", 4)))
-		Eventually(reported).Should(saysOf(id, report.Target{Loaded: 3, Called: 1}))
+		Eventually(reported).Should(saysOf(id, report.Target{Loaded: 3, Called: [report.Kinds]int64{report.Policies: 1}}))
 		Expect(passes(s, id, "b", 9)).To(Equal(4))
 
 		Expect(cluster.Client.Delete(GinkgoT().Context(), configMap(setIn(namespace, 0)))).To(Succeed())
@@ -107,7 +107,7 @@ var _ = Describe("rules from a real API server", Ordered, func() {
 
 		ask("layer", "L7", "collects", account)
 		ask("layer", "L4", "collects", "-")
-		Eventually(reported).Should(saysOf(id, report.Target{Loaded: 2, Called: 2}))
+		Eventually(reported).Should(saysOf(id, report.Target{Loaded: 2, Called: [report.Kinds]int64{report.Policies: 2}}))
 	})
 
 	It("speak only for their own ConfigMap, need Weir's label, and answer nobody without a token", func() {

@@ -35,10 +35,10 @@ func (h *Host) Report(id string, change func(*report.Target)) {
 
 // ReportCall records that a caller asked with all that the target's rules need,
 // which is the evidence for Enforced. It is cheap enough for every call.
-func (h *Host) ReportCall(target *targets.Target) {
-	if target.FirstCall() {
+func (h *Host) ReportCall(target *targets.Target, kind report.Kind) {
+	if target.FirstCall(kind) {
 		h.reportRules(target.ID)
-		h.Report(target.ID, func(said *report.Target) { said.Called = target.Set.Revision })
+		h.Report(target.ID, func(said *report.Target) { said.Called[kind] = target.Set.Revision })
 	}
 }
 

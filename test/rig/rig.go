@@ -4,12 +4,14 @@ package rig
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
@@ -73,12 +75,22 @@ func Start(command *exec.Cmd) *gexec.Session {
 	return session
 }
 
+// Ports come from below the range that the kernel gives to outgoing connections,
+// which could otherwise take one before its program has bound it.
+const firstPort, portCount = 10_000, 22_000
+
+var (
+	portOffset = rand.IntN(portCount) // keeps suites that run side by side apart
+	portsTried atomic.Int64
+)
+
 // FreeAddress returns a loopback HOST:PORT that nothing listens on.
 func FreeAddress() string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		panic(fmt.Errorf("no free loopback port: %w", err))
+	for range portCount {
+		address := fmt.Sprintf("127.0.0.1:%d", firstPort+(portOffset+int(portsTried.Add(1)))%portCount)
+		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
+			return address
+		}
 	}
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().String()
+	panic("no loopback port is free")
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir-dev/weir/internal/report"
 	"github.com/weir-dev/weir/internal/server"
 	"github.com/weir-dev/weir/internal/server/targets"
 	"github.com/weir-dev/weir/pkg/limiter"
@@ -75,6 +76,6 @@ func (s *service) enforcer(id string) (*enforcer, error) {
 // call from Envoy's HTTP filter does not prove that its network filter is there.
 func (s *service) reportCall(target *targets.Target, e *enforcer) {
 	if e.proven.Load() && e.set.Revision == target.Set.Revision {
-		s.host.ReportCall(target)
+		s.host.ReportCall(target, report.Policies)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/weir-dev/weir/internal/report"
 	"github.com/weir-dev/weir/internal/server"
 	"github.com/weir-dev/weir/pkg/quota"
 	"github.com/weir-dev/weir/pkg/quota/quotahttp"
@@ -52,7 +53,7 @@ func (s *service) find(w http.ResponseWriter, r *http.Request, address quotahttp
 		server.WriteError(w, http.StatusNotImplemented,
 			errors.New("quotas must outlive a process; start weir serve with a Valkey URL in --store, not memory"))
 	default:
-		s.host.ReportCall(target)
+		s.host.ReportCall(target, report.Quotas)
 		return e
 	}
 	return nil

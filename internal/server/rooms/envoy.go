@@ -20,6 +20,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/weir-dev/weir/internal/report"
 	"github.com/weir-dev/weir/pkg/room"
 	"github.com/weir-dev/weir/pkg/rules"
 )
@@ -53,7 +54,7 @@ func (s *service) check(ctx context.Context, request *checkRequest) (*authv3.Che
 		s.host.CountBadRequest(target.ID, cause)
 		return nil, status.Error(codes.InvalidArgument, cause.Error())
 	}
-	s.host.ReportCall(target)
+	s.host.ReportCall(target, report.Rooms)
 	path, query, _ := strings.Cut(request.path, "?")
 	asked := (&http.Request{
 		Method: request.method, Host: request.host, RequestURI: request.path, URL: &url.URL{Path: path, RawQuery: query}, Header: request.header,

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/weir-dev/weir/internal/report"
 	"github.com/weir-dev/weir/pkg/room"
 )
 
@@ -23,7 +24,7 @@ func (s *service) question(w http.ResponseWriter, r *http.Request) (*room.Gate, 
 	if !authorized {
 		return nil, nil
 	}
-	s.host.ReportCall(target)
+	s.host.ReportCall(target, report.Rooms)
 	asked := withScheme(withPeers(r, r.Header.Get(clientHeader), r.Header.Get(portHeader)), r.Header.Get(schemeHeader))
 	asked.Method, asked.Host, asked.RequestURI = r.Header.Get(methodHeader), r.Header.Get(hostHeader), r.Header.Get(uriHeader)
 	return s.gate(target.ID), asked

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/weir-dev/weir/internal/report"
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
@@ -27,7 +28,7 @@ type Target struct {
 	Set *rules.Set
 
 	access access
-	called atomic.Bool
+	called [report.Kinds]atomic.Bool
 }
 
 // access says who may call. The zero value admits nobody.
@@ -43,8 +44,10 @@ func (t *Target) Admits(token string) bool {
 	return t.access.anyone || token != "" && subtle.ConstantTimeCompare([]byte(token), []byte(t.access.token)) == 1
 }
 
-// FirstCall is true the first time that it is asked.
-func (t *Target) FirstCall() bool { return !t.called.Load() && !t.called.Swap(true) }
+// FirstCall is true the first time that it is asked about a kind of rule.
+func (t *Target) FirstCall(kind report.Kind) bool {
+	return !t.called[kind].Load() && !t.called[kind].Swap(true)
+}
 
 // Failure says why a target's newest rules are not in force.
 type Failure struct {
