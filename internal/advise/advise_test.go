@@ -93,7 +93,7 @@ var _ = It("prints only valid manifests, which do what was asked", func() {
 					set, err := printed(advice)
 					Expect(err).NotTo(HaveOccurred())
 					policy := set.Policies[0]
-					Expect(policy.Scope == rules.Global).To(Equal(needs.Shared))
+					Expect(policy.Scope).To(Equal(map[bool]rules.Scope{false: rules.Local, true: rules.Global}[needs.Shared]))
 					Expect(policy.Limits[0]).To(And(HaveField("Count", needs.Count), HaveField("Period", needs.Period),
 						HaveField("Key", needs.Key), HaveField("Connections", needs.Connections)))
 					Expect(dataPlane).To(BeElementOf(rules.DataPlane(""), set.Target.DataPlane))

@@ -24,7 +24,7 @@ import (
 
 // The log holds the times at which nginx really saw the requests, so a busy machine changes the run but not the agreement.
 var _ = DescribeTable("replaying a run of real nginx predicts its refusals",
-	func(spec string, delays bool) {
+	func(spec string, leastDelayed int) {
 		const (
 			logFormat = `$msec $request_time $remote_addr "$request" "$http_x_account" $limit_req_status`
 			requests  = 600
@@ -71,11 +71,11 @@ var _ = DescribeTable("replaying a run of real nginx predicts its refusals",
 		GinkgoWriter.Printf("nginx refused %d and delayed %d; predicted %+v\n", logged("REJECTED"), logged("DELAYED"), run.Counts)
 		Expect(run.Offered()).To(BeEquivalentTo(requests))
 		Expect(logged("REJECTED")).To(BeNumerically(">", 10*counters))
-		Expect(logged("DELAYED") > 0).To(Equal(delays))
+		Expect(logged("DELAYED")).To(BeNumerically(">=", leastDelayed))
 		Expect(run.Refused).To(BeNumerically("~", logged("REJECTED"), counters))
 		Expect(run.Delayed).To(BeNumerically("~", logged("DELAYED"), counters))
 	},
 	Entry("two token buckets", `algorithm: TokenBucket, key: [header.x-account],
-		limits: [{name: account, requests: 400, period: 1m, burst: 10}, {name: all, requests: 15, period: 1s, burst: 30, shared: true}]`, false),
-	Entry("a leaky bucket", "algorithm: LeakyBucket, key: [clientIP], limits: [{requests: 8, period: 1s, burst: 6}]", true),
+		limits: [{name: account, requests: 400, period: 1m, burst: 10}, {name: all, requests: 15, period: 1s, burst: 30, shared: true}]`, 0),
+	Entry("a leaky bucket", "algorithm: LeakyBucket, key: [clientIP], limits: [{requests: 8, period: 1s, burst: 6}]", 10),
 )

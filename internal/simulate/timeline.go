@@ -92,9 +92,9 @@ func fit(runs []Run, slots int) (timelines []Timeline, span time.Duration, highe
 		width, span = max(width, run.Timeline.width()), max(span, run.Timeline.span())
 	}
 	// Round multiples keep the edges of windows on the edges of slots.
-	factors := []time.Duration{1, 2, 4, 5, 10, 20}
-	at := slices.IndexFunc(factors, func(factor time.Duration) bool { return span <= factor*width*time.Duration(slots) })
-	width *= factors[max(at, 0)]
+	factors := []int64{1, 2, 4, 5, 10, 20}
+	at := slices.IndexFunc(factors, func(factor int64) bool { return int64(span/width) <= factor*int64(slots) })
+	width *= time.Duration(factors[max(at, 0)])
 	for _, run := range runs {
 		wide := run.Timeline.widened(width)
 		timelines, span = append(timelines, wide), max(span, wide.span())

@@ -111,7 +111,7 @@ func Exchange(r Request) (Answer, error) {
 	for _, header := range headers {
 		fmt.Fprintf(&text, "%s: %s\r\n", header.Name, header.Value)
 	}
-	response, err := roundTrip(conn, text.String()+"\r\n")
+	response, err := roundTrip(conn, text.String()+"\r\n") //nolint:bodyclose // closing the connection ends the body
 	if err != nil {
 		_ = conn.Close()
 		if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
