@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -212,6 +213,23 @@ var _ = Describe("an event stream", func() {
 		Eventually(events, 20*time.Second).Should(Receive(ContainSubstring(`"state":"turn"`)))
 		Eventually(events).Should(BeClosed())
 		Eventually(s.stats).Should(HaveField("Streams", BeZero()))
+	})
+
+	It("ends when its visitor leaves, over HTTP/1.1 and HTTP/2", func() {
+		s := openSite(setOf(rules.Room{Admit: hourly(1)}), room.Options{})
+		s.admitted("/")
+		_, status := s.queued("/")
+		for _, major := range []int{1, 2} {
+			secure := httptest.NewUnstartedServer(http.HandlerFunc(s.ServeEndpoints))
+			secure.EnableHTTP2 = major == 2
+			secure.StartTLS()
+			DeferCleanup(secure.Close)
+			response := must(secure.Client().Get(secure.URL + status.EventsURL))
+			Expect(response.ProtoMajor).To(Equal(major))
+			Expect(bufio.NewReader(response.Body).ReadString('\n')).To(HavePrefix(`data: {"state":"waiting","position":1,`))
+			Expect(response.Body.Close()).To(Succeed())
+			Eventually(s.stats, 20*time.Second).Should(HaveField("Streams", BeZero()))
+		}
 	})
 
 	It("is refused beyond the limit, and ends when the server drains", func() {

@@ -1,7 +1,10 @@
 package room
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
+	"io"
 	"net/http"
 	"slices"
 	"sync"
@@ -76,16 +79,56 @@ func (h *hall) stream(w http.ResponseWriter, r *http.Request, t ticket) {
 		w.WriteHeader(http.StatusNoContent) // browsers do not retry this, and the page polls
 		return
 	}
-	defer h.options.Streams.Release(1)
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
+	control := http.NewResponseController(w)
+	conn, _, err := control.Hijack()
+	if err != nil { // HTTP/2 shares its connection
+		h.relay(t, flushing{w, control}, r.Context().Done())
+		return
+	}
+	// Returning from the handler frees net/http's buffers, the request and a deep
+	// stack, which together are most of what a stream would cost.
+	head := bytes.NewBufferString("HTTP/1.1 200 OK\r\nConnection: close\r\n")
+	_ = w.Header().WriteSubset(head, map[string]bool{"Content-Encoding": true}) // a buffer cannot fail
+	head.WriteString("\r\n")
+	_, _ = head.WriteTo(conn) // if this fails, so does the first event
+	gone := make(chan struct{})
+	go func() {
+		_, _ = conn.Read(make([]byte, 1))
+		close(gone)
+	}()
+	go func() {
+		defer conn.Close()
+		h.relay(t, conn, gone)
+	}()
+}
+
+// eventWriter sends what is written to it at once.
+type eventWriter interface {
+	io.Writer
+	SetWriteDeadline(time.Time) error
+}
+
+type flushing struct {
+	w http.ResponseWriter
+	*http.ResponseController
+}
+
+func (f flushing) Write(event []byte) (int, error) {
+	n, err := f.w.Write(event)
+	return n, errors.Join(err, f.Flush())
+}
+
+func (h *hall) relay(t ticket, to eventWriter, gone <-chan struct{}) {
+	defer h.options.Streams.Release(1)
 	watching := &watcher{ticket: t, wake: make(chan struct{}, 1)}
 	h.streams.add(watching)
 	defer h.streams.remove(watching)
-	for h.push(w, watching) {
+	for h.push(to, watching) {
 		select {
 		case <-watching.wake:
-		case <-r.Context().Done():
+		case <-gone:
 			return
 		case <-h.options.Draining:
 			return
@@ -96,17 +139,13 @@ func (h *hall) stream(w http.ResponseWriter, r *http.Request, t ticket) {
 }
 
 // push sends one event, and reports whether more are to come.
-func (h *hall) push(w http.ResponseWriter, watching *watcher) bool {
+func (h *hall) push(to eventWriter, watching *watcher) bool {
 	now := time.Now()
 	status := h.board.status(h.settings.Load(), &watching.ticket, now)
 	watching.due.Store(now.UnixMilli() + status.RetryAfterMs)
-	data, err := json.Marshal(status)
-	if err != nil {
-		return false
-	}
-	control := http.NewResponseController(w)
+	data, _ := json.Marshal(status) // strings and integers cannot fail
 	// Under HTTP/2 a deadline that passes ends even an idle stream, so it must outlast the next update.
-	_ = control.SetWriteDeadline(now.Add(slowestUpdate + streamWriteTimeout)) // not every writer has one
-	_, err = w.Write(slices.Concat([]byte("data: "), data, []byte("\n\n")))
-	return err == nil && control.Flush() == nil && status.State == Waiting
+	_ = to.SetWriteDeadline(now.Add(slowestUpdate + streamWriteTimeout)) // not every writer has one
+	_, err := to.Write(slices.Concat([]byte("data: "), data, []byte("\n\n")))
+	return err == nil && status.State == Waiting
 }

@@ -124,7 +124,7 @@ var _ = Describe("a visitor in Chromium", func() {
 	})
 
 	It("polls where streams are blocked, and returns to the form that was sent", func() {
-		e := startEdge(set, server, guardedSite+`location = /.weir/room/events { return 404; }
+		e := startEdge(set, server, guardedSite+`if ($uri = /.weir/room/events) { return 404; }
 			location = /cart { default_type text/html; return 200 "<form method=post action=/sellers/ceramics/pay><button>Pay</button></form>"; }`)
 		rush(e, 20)
 		admit(1, rules.Second)

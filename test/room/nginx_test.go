@@ -128,6 +128,21 @@ var _ = Describe("room.conf", func() {
 		}
 	})
 
+	DescribeTable("keeps streams from using up nginx's connections", func(setting string, want int) {
+		e := startEdge(setOf(rules.Nginx, hourly(1)), server, setting+guardedSite)
+		Expect(e.stranger().Get("/")).To(answer(200))
+		ticket, streams := must(e.stranger().Get("/")), 0
+		for range 150 {
+			response := must(http.Get(e.url + ticket.EventsURL)) //nolint:bodyclose // closed when the spec ends
+			DeferCleanup(response.Body.Close)
+			if response.StatusCode == http.StatusOK {
+				streams++
+			}
+		}
+		Expect(streams).To(Equal(want))
+		Expect(e.stranger().Get(ticket.StatusURL)).To(HaveField("Position", int64(1)))
+	}, Entry("by default", "", 128), Entry("unless told not to", "set $weir_room_streams unlimited;", 150))
+
 	It("needs the target's token", func() {
 		set := setOf(rules.Nginx, hourly(1))
 		server.Write(set)

@@ -68,7 +68,7 @@ func (b bench) queues(ctx context.Context) (*measure.Table, error) {
 		table.Add(name, fmt.Sprintf(format, few), fmt.Sprintf(format, many), measure.Ratio(many/few), goal)
 	}
 	micros := func(i int) float64 { return samples[i].NanosPerCall() / 1000 }
-	row("State, Weir", "%.0f B", float64(bytes[0]), float64(bytes[2]), "under 1 KiB: "+measure.Verdict(bytes[2] < 1024))
+	row("State, Weir's counters", "%.0f B", float64(bytes[0]), float64(bytes[2]), "under 1 KiB: "+measure.Verdict(bytes[2] < 1024))
 	row("State, sorted set", "%.0f B", float64(bytes[1]), float64(bytes[3]), "")
 	row("Valkey CPU a tick, Weir", "%.0f µs", micros(0), micros(2), "the same, within 20%: "+measure.Verdict(micros(2) < 1.2*micros(0)))
 	row("Valkey CPU a tick, sorted set", "%.0f µs", micros(1), micros(3), "")
