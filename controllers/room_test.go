@@ -3,6 +3,7 @@ package controllers_test
 import (
 	"encoding/base64"
 	"net/http"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -39,7 +40,7 @@ var _ = Describe("a WaitingRoom", func() {
 
 	It("is not Ready without Valkey, and says what to set", func() {
 		startServer("memory")
-		Eventually(table).WithPolling("250ms").Should(MatchRegexp(`sale +Nginx +False .*Valkey`))
+		Eventually(table).WithPolling(250 * time.Millisecond).Should(MatchRegexp(`sale +Nginx +False .*Valkey`))
 	})
 
 	It("shows who waits, and signs with the operator's keys, which can be rotated and withdrawn", func() {
@@ -60,8 +61,8 @@ var _ = Describe("a WaitingRoom", func() {
 		Expect(knock(inside)).To(Equal(http.StatusNoContent))
 		Expect(store.Do("KEYS", "*:key")).To(BeEmpty(), "the key stays out of the store")
 		kubectl("annotate", "secret", output.RoomKeysSecret, "-n", systemNamespace, output.RotateAnnotation+"=now")
-		Eventually(table).WithPolling("250ms").Should(MatchRegexp(`OPEN QUEUES +WAITING.*\nsale +Nginx +1 +3 +True .* 1 new visitors per 1h`))
-		Eventually(keys).WithPolling("250ms").Should(HaveField("Keys", HaveLen(2)))
+		Eventually(table).WithPolling(250 * time.Millisecond).Should(MatchRegexp(`OPEN QUEUES +WAITING.*\nsale +Nginx +1 +3 +True .* 1 new visitors per 1h`))
+		Eventually(keys).WithPolling(250 * time.Millisecond).Should(HaveField("Keys", HaveLen(2)))
 		Expect(knock(inside)).To(Equal(http.StatusNoContent))
 
 		kubectl("delete", "secret", output.RoomKeysSecret, "-n", systemNamespace)

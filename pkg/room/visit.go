@@ -86,7 +86,10 @@ func (v *visit) attempt(t ticket) Status {
 		v.keepTicket(t)
 		return v.describe(t, v.board.status(v.current, &t, v.now))
 	case queue.Waiting:
-		return v.describe(t, v.board.status(v.current, &t, v.now))
+		status := v.board.status(v.current, &t, v.now)
+		// If this server's reading is ahead of the store, the visitor must not spin.
+		status.RetryAfterMs = max(status.RetryAfterMs, quickestUpdate.Milliseconds())
+		return v.describe(t, status)
 	case queue.Refused:
 		if newcomer {
 			return Status{State: Paused, RetryAfterMs: spread(pausedRetry)}

@@ -24,6 +24,7 @@ import (
 	"github.com/weir-dev/weir/pkg/rules"
 	"github.com/weir-dev/weir/test/rig"
 	"github.com/weir-dev/weir/test/rig/crowd"
+	"github.com/weir-dev/weir/test/rig/envoy"
 	"github.com/weir-dev/weir/test/rig/nginx"
 	"github.com/weir-dev/weir/test/rig/serve"
 	"github.com/weir-dev/weir/test/rig/valkey"
@@ -36,7 +37,7 @@ func TestRooms(t *testing.T) {
 	RunSpecs(t, "waiting rooms from end to end")
 }
 
-const token = "the-targets-token"
+const token = envoy.Token
 
 // The specs that harm neither share a store and a server.
 var (

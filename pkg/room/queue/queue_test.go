@@ -129,6 +129,11 @@ var _ = Describe("a queue", func() {
 		Expect(s.redeem(queue.Whole, places[0])).To(outcome(queue.Admitted))
 	})
 
+	It("calls nobody long before there is a place", func() {
+		s.rush(queue.Whole, 6)
+		Expect(s.pass(10*time.Second, of(queue.Whole)).Boundary).To(BeZero())
+	})
+
 	It("closes once it has drained, although visitors keep coming under the rate", func() {
 		s = newSale(store, perSecond(8), perSecond(1))
 		waiting, state := s.rush(queue.Whole, 30), queue.State{}

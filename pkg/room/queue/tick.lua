@@ -24,10 +24,11 @@ end
 -- call moves the boundary far enough to fill the places that nobody is on the way to.
 local function call(q, seconds)
   local present = 1 - q.absent
-  local soon = q.rate * AHEAD + math.min(q.rate, 1) / 2
-  local places = q.burst - q.used + soon - q.pool - q.owed * present
+  local soon = q.burst - q.used + (q.rate + math.min(q.rate, 1)) * AHEAD
+  if soon < 1 then return end -- at a slow rate, the next place is still far off
+  local places = soon - q.pool - q.owed * present
   local most = FASTEST * math.max(q.rate * seconds, 1) + q.burst - q.used
-  local count = math.max(math.floor(math.min(places / present + 0.25, most, q.tail - q.boundary)), 0)
+  local count = math.max(math.floor(math.min(places / present, most, q.tail - q.boundary)), 0)
   q.boundary, q.owed = q.boundary + count, q.owed + count
 end
 

@@ -13,6 +13,7 @@ import (
 	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	hcmv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	"github.com/onsi/gomega"
 	"google.golang.org/protobuf/proto"
@@ -119,6 +120,9 @@ func patch(object *unstructured.Unstructured, static *bootstrapv3.Bootstrap_Stat
 		case strings.Contains(string(p.Match), "tcp_proxy"):
 		case p.ApplyTo == "NETWORK_FILTER":
 			chain.Filters = slices.Insert(chain.Filters, len(chain.Filters)-1, parsed[listenerv3.Filter](value))
+		case p.ApplyTo == "HTTP_ROUTE":
+			host := manager.GetRouteConfig().VirtualHosts[0]
+			host.Routes = slices.Insert(host.Routes, 0, parsed[routev3.Route](value))
 		case p.ApplyTo == "HTTP_FILTER", strings.HasSuffix(p.Type, ".Listener"):
 			manager.HttpFilters = slices.Insert(manager.HttpFilters, len(manager.HttpFilters)-1, parsed[hcmv3.HttpFilter](value))
 		default:
