@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir-dev/weir/pkg/limiter"
 	"github.com/weir-dev/weir/pkg/limiter/internal/limitertest"
+	"github.com/weir-dev/weir/pkg/limiter/internal/meter"
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
@@ -102,6 +103,14 @@ func (r *reference) check(d limiter.Decision, now, cost int64) error {
 	return nil
 }
 
+// refusingStore refuses everything, after letting other things happen meanwhile.
+type refusingStore func()
+
+func (meanwhile refusingStore) Take([]meter.Charge, int64) error {
+	meanwhile()
+	return nil
+}
+
 var _ = Describe("against a naive reference", func() {
 	for _, algorithm := range limitertest.Timed {
 		It(string(algorithm)+" gives the same answers", func() {
@@ -122,6 +131,37 @@ var _ = Describe("against a naive reference", func() {
 				passed, refused = passed+int(stats.Allowed), refused+int(stats.Refused)
 			}
 			Expect(min(passed, refused)).To(BeNumerically(">", 5000), "the traffic must try both outcomes")
+		})
+	}
+
+	for _, algorithm := range limitertest.Timed {
+		It(string(algorithm)+" passes no more when a slow store's refusals are refunded", func() {
+			refunds := 0
+			for seed := range 100 {
+				dice, clock := limitertest.NewDice(seed), &limitertest.Clock{}
+				limit := dice.Limit(algorithm, seed)
+				stored := limitertest.Policy(rules.FixedWindow, limitertest.PerUser(1, rules.Day))
+				stored.Name, stored.Scope = "stored", rules.Global
+				stored.When = []rules.Condition{{Attribute: rules.Method, Operator: rules.Exists}}
+				contract := &reference{algorithm: algorithm, limit: limit}
+				var limits *limiter.Limiter
+				var last limiter.Decision
+				traffic := func() {
+					clock.Advance(dice.Gap(limit, last))
+					now, cost := clock.Now().UnixMicro(), dice.Cost(limit)
+					if last = limits.Decide(limitertest.From("u"), cost); last.Allowed {
+						Expect(contract.room(now)).To(BeNumerically(">=", cost), "seed %d", seed)
+						contract.pass(now, cost)
+					}
+				}
+				limits = limitertest.New(limitertest.Set(limitertest.Policy(algorithm, limit), stored), limiter.WithClock(clock.Now),
+					limiter.WithStore(refusingStore(func() { traffic(); traffic(); refunds++ })))
+				for range 50 {
+					limits.Decide(append(limitertest.From("u"), rules.Value{Attribute: rules.Method, Text: "GET"}), dice.Cost(limit))
+					traffic()
+				}
+			}
+			Expect(refunds).To(BeNumerically(">", 500))
 		})
 	}
 

@@ -44,6 +44,7 @@ type scriptCall struct {
 	keyEnds                 []int
 	keyText, terms, charges []byte
 	crowded                 []bool
+	growth                  int64
 }
 
 type counterID struct {
@@ -84,6 +85,7 @@ func (c *scriptCall) add(charge *meter.Charge, name digest, cost int64, last boo
 	}
 	c.charges = append(appendWord(appendWord(c.charges, int64(key)), int64(terms)), flags)
 	c.crowded = append(c.crowded, charge.Crowded)
+	c.growth += growth(counter)
 }
 
 // restrict lowers what each charge may do to what the pressure permits.
@@ -128,7 +130,7 @@ func (c *scriptCall) finish() (keys, args []string) {
 	args = []string{string(c.terms), string(c.charges)}
 	clear(c.keyIndex)
 	clear(c.termsIndex)
-	c.keyEnds, c.crowded = c.keyEnds[:0], c.crowded[:0]
+	c.keyEnds, c.crowded, c.growth = c.keyEnds[:0], c.crowded[:0], 0
 	c.keyText, c.terms, c.charges = c.keyText[:0], c.terms[:0], c.charges[:0]
 	scriptCalls.Put(c)
 	return keys, args

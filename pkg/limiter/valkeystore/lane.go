@@ -38,6 +38,8 @@ type lane struct {
 	probeKey string
 	start    sync.Once
 	wake     chan struct{}
+	// probed belongs to the lane's goroutine.
+	probed time.Time
 
 	// sending guards gauge, which a call that has outlived its batch may still use.
 	sending sync.Mutex
@@ -232,6 +234,12 @@ var probe = valkey.NewLuaScript(`return redis.call('SET', KEYS[1], '', 'PX', '10
 // recover waits until the store works, and reports false if the lane has no more use.
 func (l *lane) recover() bool {
 	for l.failure() != nil {
+		select {
+		case <-l.store.life.Done():
+			return false
+		case <-time.After(probeInterval - time.Since(l.probed)):
+		}
+		l.probed = time.Now()
 		ctx, cancel := context.WithTimeout(l.store.life, max(l.store.timeout, probeTimeout))
 		client, err := l.client(ctx)
 		if err == nil {
@@ -243,12 +251,6 @@ func (l *lane) recover() bool {
 		l.mu.Unlock()
 		if err == nil || errors.Is(err, errRegroup) {
 			l.store.log.Info("the rate-limit store is back")
-			break
-		}
-		select {
-		case <-l.store.life.Done():
-			return false
-		case <-time.After(probeInterval):
 		}
 	}
 	return true

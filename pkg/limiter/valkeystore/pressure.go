@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/valkey-io/valkey-go"
+
+	"github.com/weir-dev/weir/pkg/limiter/internal/meter"
 )
 
 // pressure says how full the store is. Clients choose rate-limit keys, so the
@@ -47,9 +50,19 @@ func (p pressure) permits(crowded bool) byte {
 const (
 	// The store's memory is read at least this often while there is traffic,
 	gaugeInterval = time.Second
-	// and before this lane can have used a hundredth of it at this many bytes a charge.
-	bytesPerCharge = 200
+	// and before this lane can have used more than one such part of it.
+	parts = 50
 )
+
+// growth is about the most that one charge adds to the store's memory: a new key,
+// or the doubling of a full log, which is how Valkey extends a string.
+func growth(counter *meter.Counter) int64 {
+	const key, record, records = 200, 12, 1000
+	if counter.Algorithm == meter.SlidingWindow {
+		return key + record*min(counter.Count, records)
+	}
+	return key
+}
 
 // readMemory goes through a script so that its key leads to the right node. A
 // store that denies INFO gives zeros.
@@ -64,7 +77,7 @@ return {field('used_memory') - field('mem_not_counted_for_evict'), field('maxmem
 type gauge struct {
 	read     time.Time
 	pressure pressure
-	// credit is how many more charges may be sent on this reading.
+	// credit is how many more bytes may be added on this reading.
 	credit int64
 	blind  bool
 }
@@ -72,7 +85,7 @@ type gauge struct {
 // watchMemory reads the store's memory when that is due, and holds the call to the result.
 func (l *lane) watchMemory(ctx context.Context, client valkey.Client, call *scriptCall) error {
 	g := &l.gauge
-	if g.credit -= int64(call.size()); g.credit < 0 || time.Since(g.read) > gaugeInterval {
+	if g.credit -= call.growth; g.credit < 0 || time.Since(g.read) > gaugeInterval {
 		figures, err := readMemory.Exec(ctx, client, []string{l.probeKey}, nil).AsIntSlice()
 		if err != nil {
 			return fmt.Errorf("reading the store's memory: %w", err)
@@ -87,9 +100,9 @@ func (l *lane) watchMemory(ctx context.Context, client valkey.Client, call *scri
 
 func (l *lane) notePressure(used, limit int64) {
 	last := l.gauge
-	next := gauge{read: time.Now(), credit: limit / 100 / bytesPerCharge, blind: limit == 0}
+	next := gauge{read: time.Now(), credit: limit / parts, blind: limit == 0}
 	if next.blind {
-		next.credit = 1 << 40
+		next.credit = math.MaxInt64
 	}
 	for p := tight; p <= frozen && !next.blind; p++ {
 		if used >= limit/100*percentUsed[p] {

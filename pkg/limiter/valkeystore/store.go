@@ -34,7 +34,8 @@ var errRegroup = errors.New("the store is a Cluster")
 // Option configures a Store.
 type Option func(*Store)
 
-// WithTimeout replaces DefaultTimeout.
+// WithTimeout replaces DefaultTimeout. A connection that is silent for three
+// seconds counts as failed even under a longer one.
 func WithTimeout(timeout time.Duration) Option { return func(s *Store) { s.timeout = timeout } }
 
 // WithLogger says where outages and a full store are reported. The default is slog.Default.
