@@ -31,14 +31,15 @@ tools: ## Put every program that the other targets need into ./bin
 build: ## Build ./bin/weir
 	go build -ldflags='-s -w' -o bin/weir ./cmd/weir
 
+# No cached results: Go does not see the binary, the chart or the tools change.
 test: build ## Run every test, against a real API server, nginx, Valkey and Chromium
 	@hack/tools $(TEST_TOOLS)
-	WEIR_BINARY=$(CURDIR)/bin/weir go test -timeout 20m ./...
+	WEIR_BINARY=$(CURDIR)/bin/weir go test -count 1 -timeout 20m ./...
 
 test-race: ## Run every test under the race detector, the weir binary included
 	@hack/tools $(TEST_TOOLS)
 	go build -race -o bin/weir-race ./cmd/weir
-	WEIR_BINARY=$(CURDIR)/bin/weir-race go test -race -timeout 40m ./...
+	WEIR_BINARY=$(CURDIR)/bin/weir-race go test -count 1 -race -timeout 40m ./...
 
 test-oracles: ## Check the Istio and Envoy Gateway output with those projects' own translators
 	set -e; for module in $(ORACLE_MODULES); do go test -C $$module -timeout 30m ./...; done

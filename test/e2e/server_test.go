@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -133,6 +134,7 @@ var _ = Describe("The chart's server and Valkey", Ordered, func() {
 	})
 
 	It("exports every metric and label that the dashboard and the alerts use", func() {
+		s.kubectl("apply", "-f", filepath.Join(samples, "l7-envoy-global.yaml")) // one metric is Envoy's alone
 		s.expectQueriesToMatchMetrics()
 	})
 

@@ -18,7 +18,7 @@ import (
 // it again. envtest can do neither, so the process is found among this one's children.
 func (s site) killAPIServer() (restart func()) {
 	GinkgoHelper()
-	pid, words := childWithArgument("--secure-port=" + s.Environment.ControlPlane.APIServer.SecureServing.Port)
+	pid, words := childWithArgument("--secure-port=" + s.Environment.ControlPlane.APIServer.Port)
 	Expect(syscall.Kill(pid, syscall.SIGKILL)).To(Succeed())
 	return func() {
 		GinkgoHelper()
