@@ -56,7 +56,7 @@ type lineParser struct {
 	// whole lines would take ten times the memory and fall out of the cache.
 	texts strings.Builder
 	// Neighbouring lines mostly share a second, and parsing one is slow.
-	lastStamp string
+	lastStamp []byte
 	lastTime  int64
 }
 
@@ -77,7 +77,7 @@ func newLineParser(format *Format, attributes []rules.Attribute) *lineParser {
 	return p
 }
 
-// parse leaves Arrived at the logged second where the format has no finer time.
+// parse keeps no part of the line. It leaves Arrived at the logged second where the format has no finer time.
 func (p *lineParser) parse(line string) (entry Entry, err error) {
 	switch {
 	case strings.IndexByte(line, '\r') >= 0:
@@ -196,7 +196,7 @@ func (p *lineParser) splitJSON(line string) error {
 }
 
 func (p *lineParser) parseTime(kind meaning, text string) (int64, error) {
-	if text == p.lastStamp && text != "" {
+	if text == string(p.lastStamp) && text != "" {
 		return p.lastTime, nil
 	}
 	var at time.Time
@@ -214,7 +214,7 @@ func (p *lineParser) parseTime(kind meaning, text string) (int64, error) {
 	if err != nil || at.Year() <= 1971 || at.Year() > latestYear {
 		return 0, errTime
 	}
-	p.lastStamp, p.lastTime = text, at.UnixNano()
+	p.lastStamp, p.lastTime = append(p.lastStamp[:0], text...), at.UnixNano()
 	return p.lastTime, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unsafe"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -151,7 +152,8 @@ func (r *Reader) take(line string) {
 
 var errLong = fmt.Errorf("longer than %d bytes", MaxLine)
 
-// readLine returns the next line that is neither blank nor too long.
+// readLine returns the next line that is neither blank nor too long. It is valid
+// only until the next call: copying each line would cost a sixth of a replay.
 func (r *Reader) readLine() (string, error) {
 	for {
 		raw, more, err := r.lines.ReadLine()
@@ -159,7 +161,7 @@ func (r *Reader) readLine() (string, error) {
 			return "", err
 		}
 		r.Summary.Lines++
-		line := string(bytes.TrimSpace(raw))
+		line := strings.TrimSpace(unsafe.String(unsafe.SliceData(raw), len(raw)))
 		if !more && line != "" {
 			return line, nil
 		} else if more {
