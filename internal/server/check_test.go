@@ -82,7 +82,7 @@ var _ = Describe("POST /v1/check", func() {
 			Entry("not JSON", `target=x`, 400, "body:"),
 			Entry("two objects", target+`} {}`, 400, "follows the closing brace"),
 			Entry("no target", `{}`, 400, "target: required"),
-			Entry("a misspelt field", target+`, "atributes": {}}`, 400, `unknown field "atributes"`),
+			Entry("an unknown field", target+`, "attrs": {}}`, 400, `unknown field "attrs"`),
 			Entry("a misspelt attribute", target+`, "attributes": {"clientIp": "::1"}}`, 400, `"clientIp" is not an attribute`),
 			Entry("a number as a value", target+`, "attributes": {"port": 80}}`, 400, "attributes"),
 			Entry("one header twice", target+`, "attributes": {"header.A": "1", "header.a": "2"}}`, 400, "header.a is given twice"),

@@ -108,8 +108,13 @@ var _ = Describe("a response", func() {
 			var response rlsv3.RateLimitResponse
 			Expect(proto.Unmarshal(Response(request, &decision), &response)).To(Succeed())
 			Expect(response.Validate()).To(Succeed())
-			Expect(response.GetOverallCode() == rlsv3.RateLimitResponse_OK).To(Equal(decision.Allowed))
-			Expect(response.GetDynamicMetadata().GetFields()[request.Domain].GetStringValue() == confirmation).To(Equal(decision.Allowed))
+			if decision.Allowed {
+				Expect(response.GetOverallCode()).To(Equal(rlsv3.RateLimitResponse_OK))
+				Expect(response.GetDynamicMetadata().AsMap()).To(Equal(map[string]any{request.Domain: confirmation}))
+			} else {
+				Expect(response.GetOverallCode()).To(Equal(rlsv3.RateLimitResponse_OVER_LIMIT))
+				Expect(response.GetDynamicMetadata()).To(BeNil())
+			}
 			Expect(response.GetStatuses()).To(HaveLen(request.descriptors))
 			for _, status := range response.GetStatuses() {
 				limit := status.GetCurrentLimit()
