@@ -183,7 +183,7 @@ var _ = Describe("the page", func() {
 
 var _ = Describe("an event stream", func() {
 	listen := func(s *site, status room.Status) (int, chan string) {
-		response := must(http.Get(s.url + status.EventsURL)) //nolint:bodyclose // closed when the spec ends
+		response := must(http.Get(s.url + status.EventsURL))
 		DeferCleanup(response.Body.Close)
 		events := make(chan string, 100)
 		go func() {

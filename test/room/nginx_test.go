@@ -133,7 +133,7 @@ var _ = Describe("room.conf", func() {
 		Expect(e.stranger().Get("/")).To(answer(200))
 		ticket, streams := must(e.stranger().Get("/")), 0
 		for range 150 {
-			response := must(http.Get(e.url + ticket.EventsURL)) //nolint:bodyclose // closed when the spec ends
+			response := must(http.Get(e.url + ticket.EventsURL))
 			DeferCleanup(response.Body.Close)
 			if response.StatusCode == http.StatusOK {
 				streams++
