@@ -205,7 +205,7 @@ func (t *target) regex(pattern string) *matcherv3.StringMatcher {
 	regex := &matcherv3.RegexMatcher{Regex: pattern}
 	if t.is(rules.Envoy) {
 		regex.EngineType = &matcherv3.RegexMatcher_GoogleRe2{GoogleRe2: &matcherv3.RegexMatcher_GoogleRE2{
-			MaxProgramSize: wrapperspb.UInt32(largestProgram), //nolint:staticcheck // see above
+			MaxProgramSize: wrapperspb.UInt32(largestProgram),
 		}}
 	}
 	return &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_SafeRegex{SafeRegex: regex}}

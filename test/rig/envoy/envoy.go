@@ -83,7 +83,7 @@ func (m *Model) Update(set *rules.Set) {
 		return
 	}
 	m.Proxy = must(envoymodel.New(bootstrap, envoymodel.Options{Now: m.Now, Grace: patience}))
-	ginkgo.DeferCleanup(m.Proxy.Close)
+	ginkgo.DeferCleanup(m.Close)
 }
 
 // Now implements conformance.Clock.
