@@ -58,7 +58,7 @@ var _ = Describe("The agent's process", func() {
 		p.run("--from", p.volume())
 		p.agent.Kill()
 		Eventually(unreachable).Should(MatchError(syscall.ECONNREFUSED))
-		Eventually(p.Path("nginx.pid")).ShouldNot(BeAnExistingFile())
+		Eventually(p.Path).WithArguments("nginx.pid").ShouldNot(BeAnExistingFile())
 	})
 
 	DescribeTable("keeps nginx in the foreground", func(main string, globals ...string) {

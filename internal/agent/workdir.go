@@ -163,7 +163,7 @@ func (g *generation) checkIncluded(dump []byte) error {
 		if b.Stream {
 			top, inServer = conf.StreamFile, streamServerFile
 		}
-		missing := ""
+		var missing string
 		switch {
 		case !g.included(dump, top):
 			missing = top

@@ -37,29 +37,29 @@ func (v *variables) defineKeys(zones []*zone) (roots []string) {
 	first := map[module]*zone{}
 	setters := map[slot][]string{}
 	for _, z := range zones {
-		switch {
-		case slots[z] == nil:
+		if slots[z] == nil {
 			v.define(z.variable(), v.keyTable(z))
 			roots = append(roots, z.variable())
-		case first[z.module()] == nil:
-			first[z.module()] = z
-		default:
-			setter := v.lookup(table{
-				subject: v.lookup(v.keyTable(z)),
-				rows:    []row{{regex(`(?s)(?<` + z.variable()[1:] + `>.+)`), nothing}},
-			})
-			for _, s := range slots[z] {
-				setters[s] = append(setters[s], setter)
-			}
+			continue
+		}
+		group := z.variable()[1:]
+		if first[z.module()] == nil {
+			first[z.module()], group = z, firstGroup(z.module())
+		}
+		setter := v.lookup(table{subject: v.lookup(v.keyTable(z)), rows: []row{{regex(`(?s)(?<` + group + `>.+)`), nothing}}})
+		for _, s := range slots[z] {
+			setters[s] = append(setters[s], setter)
 		}
 	}
 	for _, m := range slices.Sorted(maps.Keys(first)) {
 		z := first[m]
-		v.define(z.variable(), table{subject: v.index(setters), otherwise: v.lookup(v.keyTable(z))})
+		v.define(z.variable(), table{subject: v.index(setters), otherwise: "$" + firstGroup(m)})
 		roots = append(roots, z.variable())
 	}
 	return roots
 }
+
+func firstGroup(m module) string { return "weir_" + string(m) }
 
 // index returns a token that evaluates the setters in the request's slots.
 func (v *variables) index(setters map[slot][]string) string {

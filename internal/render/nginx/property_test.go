@@ -258,13 +258,13 @@ func (m keyMirror) compare(g *generator, policies []rules.Policy, requests int, 
 		for i, selector := range selectors {
 			about := func() string { return fmt.Sprintf("when %v, key %v, request %q", selector.When, selector.Key, request) }
 			key, applies := want[i]
-			Expect(keys[i] != "").To(Equal(applies), about)
 			if !applies {
+				Expect(keys[i]).To(BeEmpty(), about)
 				seen.unmatched++
 				continue
 			}
 			seen.matched++
-			Expect(len(keys[i])).To(BeNumerically("<=", 48), about)
+			Expect(len(keys[i])).To(SatisfyAll(BeNumerically(">", 0), BeNumerically("<=", 48)), about)
 			if earlier, met := toNginx[counter{i, key}]; met {
 				seen.shared++
 				Expect(keys[i]).To(Equal(earlier), about)
