@@ -20,6 +20,7 @@ import (
 	"github.com/weir-dev/weir/pkg/rules"
 	"github.com/weir-dev/weir/test/conformance"
 	"github.com/weir-dev/weir/test/rig/nginx"
+	"github.com/weir-dev/weir/test/rig/serve"
 	"github.com/weir-dev/weir/test/rig/valkey"
 )
 
@@ -33,6 +34,11 @@ func (i instance) Send(request conformance.Request) (conformance.Answer, error) 
 }
 func (i instance) Update(set *rules.Set) { i.update(set) }
 
+// serverFor is quicker than waiting for the shared server to notice a new file.
+func serverFor(set *rules.Set) *serve.Server {
+	return serve.Start(serve.Options{Store: store.URL(), Token: token}, set)
+}
+
 var _ = conformance.Describe(conformance.Plane{
 	Name: "rooms on nginx", DataPlane: rules.Nginx, Scope: rules.Global, Rooms: true,
 	Reject: func(set *rules.Set) error {
@@ -40,7 +46,7 @@ var _ = conformance.Describe(conformance.Plane{
 		return err
 	},
 	Start: func(set *rules.Set, ports conformance.Ports) conformance.Instance {
-		server.Write(set)
+		server := serverFor(set)
 		proxy := nginx.Run(nginx.Config{HTTP: fmt.Sprintf(`include weir/http.conf;
 			server {
 				listen 127.0.0.1:%d; listen 127.0.0.1:%d;

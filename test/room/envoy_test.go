@@ -21,7 +21,7 @@ import (
 var _ = conformance.Describe(conformance.Plane{
 	Name: "rooms on Envoy", DataPlane: rules.Envoy, Scope: rules.Global, Rooms: true, Reject: envoy.Reject,
 	Start: func(set *rules.Set, ports conformance.Ports) conformance.Instance {
-		server.Write(set)
+		server := serverFor(set)
 		proxy := envoy.Start(set, ports, server)
 		return instance{proxy.Send, func(set *rules.Set) {
 			server.Write(set)
