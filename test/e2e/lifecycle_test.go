@@ -153,3 +153,15 @@ var _ = Describe("kubectl apply -k config/default", func() {
 		Expect(s.kubectl("diff", "-k", rig.Path("config", "default"))).To(BeEmpty())
 	})
 })
+
+var _ = Describe("The examples", func() {
+	It("apply, and their pods meet the restricted level", func() {
+		s := newSite()
+		s.install()
+		s.kubectl("label", "namespace", shop, "pod-security.kubernetes.io/warn=restricted")
+		s.kubectl("apply", "-f", rig.Path("examples", "policies"))
+		for _, example := range []string{"nginx", "envoy", "go-service"} {
+			s.kubectl("apply", "--warnings-as-errors", "-n", shop, "-k", rig.Path("examples", example))
+		}
+	})
+})
