@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -100,6 +101,11 @@ var _ = DescribeTable("refuses what a library cannot honour",
 	Entry(nil, rules.Bucket4j, "use ASCII", when("header.x-city", rules.In, "Zürich")),
 	Entry(nil, rules.Bucket4j, "not printable", when(rules.Path, rules.In, "/%00")),
 	Entry(nil, rules.Bucket4j, "at most 10000", when("query.q", rules.In, strings.Repeat("a", 10_000))),
+	Entry(nil, rules.Bucket4j, "key: it makes an expression", func(p *rules.Policy) {
+		for _, letter := range []string{"a", "b", "c", "d"} {
+			p.Limits[0].Key = append(p.Limits[0].Key, rules.Attribute("query."+letter+strings.Repeat(".", 121)))
+		}
+	}),
 	Entry(nil, rules.Bucket4j, "a nanosecond", func(p *rules.Policy) { p.Limits[0] = rules.Limit{Count: 1e9, Period: rules.Millisecond} }),
 )
 
@@ -132,6 +138,17 @@ var _ = Describe("Bucket4j", func() {
 			}
 			code, values := splitSpEL(filterOf(when("query.q", rules.In, value.String())).RateLimits[0].ExecuteCondition)
 			Expect([]string{code, values[0]}).To(Equal([]string{plain, value.String()}))
+		}
+	})
+
+	It("finds a parameter's first value in the query, however its name is spelt, and leaves the body alone", func() {
+		code, values := splitSpEL(filterOf(when("query.$a[j]", rules.Exists)).RateLimits[0].ExecuteCondition)
+		Expect(code).To(And(ContainSubstring("getQueryString"), Not(ContainSubstring("getParameter"))))
+		first := regexp.MustCompile(values[slices.Index(values, "$1")-1])
+		for query, want := range map[string]string{
+			"": "", "$a[j]=1&$a[j]=2": "1", "$a[j]&$a[j]=2": "", "x=&%24a%5B%6a%5d=b=c": "b=c", "x$a[j]=1&$a[j]x=2&$A[j]=3&$aj=4": "",
+		} {
+			Expect(first.FindStringSubmatch("&" + query + "&")[1]).To(Equal(want), query)
 		}
 	})
 

@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -62,7 +63,7 @@ func value(attribute rules.Attribute) (string, error) {
 	case rules.KindHeader:
 		return "(#root.getHeader(" + name + ") ?: '')", nil
 	case rules.KindQuery:
-		return "(#root.getParameter(" + name + ") ?: '')", nil
+		return queryValue(attribute.Name()), nil
 	case rules.KindCookie:
 		return "(T(org.springframework.web.util.WebUtils).getCookie(#root, " + name + `)?.getValue() ?: '')` +
 			`.replaceAll('^"|"$', '')`, nil
@@ -70,6 +71,18 @@ func value(attribute rules.Attribute) (string, error) {
 		return "", fmt.Errorf("the Bucket4j filter runs before the application and its authentication, so it cannot see %s; "+
 			"use a header, or dataPlane Weir", attribute)
 	}
+}
+
+// queryValue avoids getParameter, which would read a form's body too, and so take
+// it from the application. A stray percent sign stays one, or decode would throw.
+func queryValue(name string) string {
+	var spellings strings.Builder
+	for _, letter := range name {
+		fmt.Fprintf(&spellings, "(?:%s|(?i:%%%02x))", regexp.QuoteMeta(string(letter)), letter)
+	}
+	first := quote("(?s)^.*?&" + spellings.String() + "(?:=([^&]*))?&.*|.*")
+	return "T(java.net.URLDecoder).decode(('&' + (#root.getQueryString() ?: '') + '&').replaceFirst(" + first + ", '$1')" +
+		".replaceAll('%(?![0-9a-fA-F]{2})', '%25'), 'UTF-8')"
 }
 
 // keyExpression hashes each value: the cache then holds no API key, and no
@@ -87,7 +100,7 @@ func keyExpression(prefix string, key []rules.Attribute) (string, error) {
 		digest := "T(java.security.MessageDigest).getInstance('SHA-256').digest(" + text + ".getBytes('UTF-8'))"
 		parts = append(parts, fmt.Sprintf(toHex, digest))
 	}
-	return strings.Join(parts, " + '/' + "), nil
+	return parseable(strings.Join(parts, " + '/' + "))
 }
 
 func whenExpression(when []rules.Condition) (string, error) {
@@ -102,10 +115,13 @@ func whenExpression(when []rules.Condition) (string, error) {
 			terms[i] = "!" + terms[i]
 		}
 	}
-	expression := strings.Join(terms, " and ")
+	return parseable(strings.Join(terms, " and "))
+}
+
+func parseable(expression string) (string, error) {
 	if len(expression) > maxExpressionLength {
-		return "", fmt.Errorf("the conditions make an expression of %d characters and Spring reads at most %d; "+
-			"use fewer or shorter values, or dataPlane Weir", len(expression), maxExpressionLength)
+		return "", fmt.Errorf("it makes an expression of %d characters and Spring reads at most %d; "+
+			"use fewer or shorter names and values, or dataPlane Weir", len(expression), maxExpressionLength)
 	}
 	return expression, nil
 }
