@@ -6,8 +6,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,38 +18,28 @@ const (
 	headersEnv  = "WEIR_HEADERS_FILE"
 )
 
-var (
-	shells      = []string{"sh", "ash", "bash", "dash", "ksh", "zsh"}
-	scriptFlag  = regexp.MustCompile(`^-[a-zA-Z]*c[a-zA-Z]*$`)
-	errInScript = errors.New(`{} inside a shell script would run each line as code; write sh -c '... "$1" ...' sh {}`)
-)
-
 // Command is a program and its arguments, with a place for the item.
 type Command []string
 
 // NewCommand checks that an item can only ever be data. Without a {}, the item
 // is the last argument.
 func NewCommand(words []string) (Command, error) {
-	if strings.Contains(words[0], itemMark) {
+	if holdsItem(words[0]) {
 		return nil, errors.New("{} stands for an argument, not for the program")
 	}
-	for i, word := range words {
-		if !slices.Contains(shells, filepath.Base(word)) {
-			continue
-		}
-		if flag := slices.IndexFunc(words[i:], scriptFlag.MatchString); flag >= 0 {
-			rest := words[i+flag+1:]
-			script := slices.IndexFunc(rest, func(word string) bool { return !strings.HasPrefix(word, "-") })
-			if script < 0 || strings.Contains(rest[script], itemMark) {
-				return nil, errInScript
-			}
-		}
+	if !slices.ContainsFunc(words, holdsItem) {
+		words = append(slices.Clone(words), itemMark)
 	}
-	if !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, itemMark) }) {
-		return append(slices.Clone(words), itemMark), nil
+	// The interpreter may stand behind env, timeout or the like.
+	for i := range words {
+		if err := checkInlineScript(words[i:]); err != nil {
+			return nil, err
+		}
 	}
 	return words, nil
 }
+
+func holdsItem(word string) bool { return strings.Contains(word, itemMark) }
 
 // run does one item and returns the headers that the program wrote to headersFile.
 func (c Command) run(item, headersFile string, stdout, stderr io.Writer) (quota.Response, error) {
