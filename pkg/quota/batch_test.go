@@ -62,6 +62,22 @@ var _ = Describe("Batch", func() {
 		Expect(s.left()).To(BeZero())
 	})
 
+	It("reaches every item although those that always fail are more than a day's quota", func() {
+		items := []string{"bad1", "a", "bad2", "b", "bad3", "c", "bad4", "d"}
+		for range 4 {
+			run(func(item string) (quota.Response, error) {
+				if len(item) > 1 {
+					return quota.Response{}, errors.New("broken")
+				}
+				return quota.Response{}, nil
+			}, items...)
+			s.pass(24 * time.Hour)
+		}
+		tried = nil
+		Expect(run(fine, items...).Earlier).To(Equal(4))
+		Expect(tried).To(Equal([]string{"bad1", "bad2", "bad3"}))
+	})
+
 	It("leaves an item that the provider refused for hours to the next run", func() {
 		Expect(run(refuse("7200"), "a", "b")).To(And(HaveField("Left", 2), HaveField("Exhausted.Reason", quota.ByRetryAfter)))
 	})

@@ -36,13 +36,13 @@ func FuzzJournal(f *testing.F) {
 		f.Add(seed, "item\n\"")
 	}
 	f.Fuzz(func(t *testing.T, text, item string) {
-		done, intact, err := parseJournal(text)
+		done, _, intact, err := parseJournal(text)
 		if err != nil || intact == 0 {
 			return
 		}
 		done[item]++
-		again, _, err := parseJournal(text[:intact] + "\n" + strconv.Quote(item) + "\n")
-		if err != nil || !maps.Equal(done, again) {
+		again, last, _, err := parseJournal(text[:intact] + "\n" + strconv.Quote(item) + "\n")
+		if err != nil || !maps.Equal(done, again) || last != item {
 			t.Errorf("after recording an item: %v, %v; want %v", again, err, done)
 		}
 	})

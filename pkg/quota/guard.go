@@ -92,7 +92,8 @@ func only(names []string, all http.Header) http.Header {
 func (g *Guard) maxWait() time.Duration { return max(cmp.Or(g.MaxWait, DefaultMaxWait), 0) }
 
 func (g *Guard) reserve(ctx context.Context, call Call) (Decision, error) {
-	ask := func() (Decision, error) { return g.Ledger.Reserve(ctx, Request{Call: call, MaxWait: g.maxWait()}) }
+	request := Request{Call: call, MaxWait: g.maxWait(), Hold: DefaultHold}
+	ask := func() (Decision, error) { return g.Ledger.Reserve(ctx, request) }
 	decision, err := retry(ctx, g.RetryFor, ask)
 	if err != nil || decision.Outcome != Wait {
 		return decision, err

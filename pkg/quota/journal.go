@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +25,8 @@ type Journal struct {
 	lock *flock.Flock
 	// done counts each item, since a list may hold one twice.
 	done map[string]int
+	// last is the item that was finished last.
+	last string
 }
 
 // OpenJournal opens or creates a journal, locking path.lock. It refuses, and
@@ -53,7 +56,7 @@ func (j *Journal) load(path string) (err error) {
 		return err
 	}
 	var intact int
-	if j.done, intact, err = parseJournal(text.String()); err != nil {
+	if j.done, j.last, intact, err = parseJournal(text.String()); err != nil {
 		return err
 	}
 	if err := j.file.Truncate(int64(intact)); err != nil {
@@ -71,19 +74,19 @@ func (j *Journal) load(path string) (err error) {
 	return nil
 }
 
-// parseJournal returns the items, and how many bytes hold them. What follows is
-// a last line that a crash cut short.
-func parseJournal(text string) (done map[string]int, intact int, err error) {
+// parseJournal returns the items, the last of them, and how many bytes hold
+// them. What follows is a line that a crash cut short.
+func parseJournal(text string) (done map[string]int, last string, intact int, err error) {
 	if strings.HasPrefix(journalHeading[:len(journalHeading)-1], text) {
-		return map[string]int{}, 0, nil
+		return map[string]int{}, "", 0, nil
 	}
 	heading, body, _ := strings.Cut(text, "\n")
 	version, isJournal := strings.CutPrefix(strings.TrimSpace(strings.TrimPrefix(heading, "\ufeff")), journalMagic)
 	if !isJournal {
-		return nil, 0, errors.New("it is not one that Weir wrote; name a new file")
+		return nil, "", 0, errors.New("it is not one that Weir wrote; name a new file")
 	}
 	if version != journalVersion {
-		return nil, 0, fmt.Errorf("this program reads format %s, not %.20q", journalVersion, version)
+		return nil, "", 0, fmt.Errorf("this program reads format %s, not %.20q", journalVersion, version)
 	}
 	done = make(map[string]int, strings.Count(body, "\n"))
 	number := 1
@@ -93,13 +96,14 @@ func parseJournal(text string) (done map[string]int, intact int, err error) {
 		switch {
 		case err == nil:
 			done[item]++
+			last = item
 		case !strings.HasSuffix(line, "\n"):
-			return done, len(text) - len(line), nil
+			return done, last, len(text) - len(line), nil
 		case strings.TrimSpace(line) != "":
-			return nil, 0, fmt.Errorf("line %d is not a quoted item; correct or delete it", number)
+			return nil, "", 0, fmt.Errorf("line %d is not a quoted item; correct or delete it", number)
 		}
 	}
-	return done, len(text), nil
+	return done, last, len(text), nil
 }
 
 func (j *Journal) write(text string) error {
@@ -109,12 +113,18 @@ func (j *Journal) write(text string) error {
 	return j.file.Sync()
 }
 
-// Pending returns the items that are not finished, in order.
+// Pending returns the items that are not finished, going on from the one that
+// was finished last and then round from the top. Failed items so come after
+// untried ones; otherwise they would in time take each run's whole quota.
 func (j *Journal) Pending(items []string) []string {
 	var pending, matched []string
+	passed := 0
 	for _, item := range items {
 		if times := j.done[item]; times > 0 {
 			j.done[item], matched = times-1, append(matched, item)
+			if item == j.last {
+				passed = len(pending)
+			}
 		} else {
 			pending = append(pending, item)
 		}
@@ -122,7 +132,7 @@ func (j *Journal) Pending(items []string) []string {
 	for _, item := range matched {
 		j.done[item]++
 	}
-	return pending
+	return slices.Concat(pending[passed:], pending[:passed])
 }
 
 // Record returns once the item is on disk.
@@ -131,6 +141,7 @@ func (j *Journal) Record(item string) error {
 		return fmt.Errorf("recording a finished item: %w", err)
 	}
 	j.done[item]++
+	j.last = item
 	return nil
 }
 

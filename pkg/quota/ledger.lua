@@ -7,16 +7,18 @@
 -- counted them at any moment until then.
 local STATE, FLIGHT = KEYS[1], KEYS[2]
 local IN_USE = KEYS[3] -- every STATE of the quota, by when it was last used
+local OUTBOX = KEYS[4] -- a stream of alerts, which outbox.lua hands out
 local RESERVE, SENT, UNSENT, RUNNING, USAGE = 1, 2, 3, 4, 5
 local DONE, WAIT, EXHAUSTED, STALE_PLAN, TOO_MANY_KEYS = 0, 1, 2, 3, 4
 local BY_PROVIDER, BY_RETRY_AFTER, BY_PACING, BY_IN_FLIGHT = -1, -2, -3, -4
-local SECOND, LONGEST_HOLD, NEVER = 1e6, 3600e6, 2 ^ 53
-local HEAD, TICKET, ENTRY_SIZE = '<dddddddddddddddddddd', '<dddd', 16
+local SECOND, NEVER = 1e6, 2 ^ 53
+local DEFAULT_HOLD, LONGEST_HOLD, LONGEST_BACKOFF, ALERT_LIFE = 10e6, 3600e6, 3600e6, 86400e6
+local HEAD, TICKET, ENTRY_SIZE = '<dddddddddddddddddddddd', '<dddd', 16
 local call, pack, unpack, max, min = redis.call, struct.pack, struct.unpack, math.max, math.min
 
 local planID, validFrom, validUntil, longest, minInterval, linked, margin, refills, maxKeys, limitsAt =
   unpack('<ddddddddd', ARGV[1])
-local op, now, hold, cost, maxWait, reported, resetIn, pause = unpack('<dddddddd', ARGV[2])
+local op, now, hold, cost, maxWait, reported, resetIn, pause, itemsLeft = unpack('<ddddddddd', ARGV[2])
 if now == 0 then
   local time = call('TIME')
   now = time[1] * SECOND + time[2]
@@ -24,7 +26,7 @@ end
 if now < validFrom or now >= validUntil then return pack('<dd', STALE_PLAN, now) end
 
 -- Some Redis releases would pass a round number on as 1e+08.
-local function expire(key, span) call('PEXPIRE', key, string.format('%d', span / 1000 + 1)) end
+local function expire(key, span) redis.call('PEXPIRE', key, string.format('%d', span / 1000 + 1)) end
 
 local head = call('HGET', STATE, 'head')
 if not head and op ~= USAGE then
@@ -43,7 +45,9 @@ local total,    -- units ever settled
   ceilingUntil, -- good until then
   ceilingPlan,  -- and under this plan
   expireAt,
+  heard,        -- 1 once any call has been reported
   pausedUntil,  -- Retry-After
+  backoff,      -- the last pause for a refusal that named none
   count,        -- the provider's newest count,
   countSerial,  -- the last ticket when it came,
   resetAt,      -- and the end of its window
@@ -51,46 +55,40 @@ local total,    -- units ever settled
   blind,        -- units ever settled that no count is known to include
   trustedUntil, -- until then calls may go side by side;
   probeUntil    -- afterwards one goes ahead alone, to fetch a count
-  = unpack(HEAD, head or string.rep('\0', 160))
+  = unpack(HEAD, head or string.rep('\0', 176))
 local dirty, log = false, nil
 
 -- The log is a string of entries, oldest first: the instant of a run's last
--- call, and total before its first.
+-- call, and total before its first. sealed holds those that it is about to get.
 local sealed
-local function seal()
-  if total > logged then
-    sealed = sealed or {}
-    sealed[#sealed + 1] = pack('<dd', spentAt, logged)
-    logged = total
-  end
-end
-
-local function spend(at, units, isBlind)
-  if at >= ceilingUntil then seal() end
-  total, spentAt = total + units, max(spentAt, at)
-  if isBlind then blind, balance = blind + units, balance - units end
-end
 
 if flying > 0 and now >= reapAt then
+  sealed = {}
+  local function lapse(at, units)
+    if at >= ceilingUntil and total > logged then sealed[#sealed + 1], logged = pack('<dd', spentAt, logged), total end
+    flying, total, spentAt = flying - units, total + units, max(spentAt, at)
+    blind, balance = blind + units, balance - units
+  end
   local ended = call('ZRANGEBYSCORE', FLIGHT, '-inf', now, 'WITHSCORES')
   for i = 1, #ended, 2 do
     local _, units = unpack(TICKET, ended[i])
-    flying = flying - units
-    spend(tonumber(ended[i + 1]), units, true)
+    lapse(tonumber(ended[i + 1]), units)
   end
   call('ZREMRANGEBYSCORE', FLIGHT, '-inf', now)
   reapAt, dirty = tonumber(call('ZRANGE', FLIGHT, 0, 0, 'WITHSCORES')[2]) or NEVER, true
-  if reapAt == NEVER and flying > 0 then -- the tickets were deleted
-    spend(now, flying, true)
-    flying = 0
-  end
+  if reapAt == NEVER and flying > 0 then lapse(now, flying) end -- the tickets were deleted
 end
 
--- survey reads every limit's use from the log and renews the ceiling. Between
--- surveys the ceiling alone decides, and it can only be too low.
+local counted = linked > 0 and now < resetAt
+
+-- A survey reads every limit's use from the log and renews the ceiling. Between
+-- surveys the ceiling alone decides, and it can only be too low. It is no
+-- function, because Lua would allocate for each variable it captures, on every call.
 local limits
-local function survey()
-  limits = {}
+if op == USAGE or ceilingPlan ~= planID or now >= ceilingUntil
+  or op == RESERVE and (total + flying + cost > ceiling or counted and cost > balance - margin or now < pausedUntil)
+  or op == SENT and reported >= 0 and resetIn < 0 then
+  limits, sealed = {}, sealed or {}
   while limitsAt <= #ARGV[1] do
     local l = {}
     l.usable, l.period, l.from, l.to, l.name, limitsAt = unpack('<dddds', ARGV[1], limitsAt)
@@ -99,8 +97,8 @@ local function survey()
     limits[#limits + 1] = l
   end
 
-  seal()
-  log = (call('HGET', STATE, 'log') or '') .. table.concat(sealed or {})
+  if total > logged then sealed[#sealed + 1], logged = pack('<dd', spentAt, logged), total end
+  log = (call('HGET', STATE, 'log') or '') .. table.concat(sealed)
   if #log > compactAt then
     -- Entries merge, under the later instant, when the same limits count both
     -- and the finest of those cannot tell them apart.
@@ -137,7 +135,7 @@ local function survey()
     return low
   end
 
-  local renew = sealed or ceilingPlan ~= planID or now >= ceilingUntil
+  local renew = #sealed > 0 or ceilingPlan ~= planID or now >= ceilingUntil
   ceiling, ceilingPlan = NEVER, planID
   if renew then ceilingUntil, dirty = validUntil, dirty or op ~= USAGE end
   for _, l in ipairs(limits) do
@@ -157,11 +155,6 @@ local function survey()
   end
 end
 
-if op == USAGE or ceilingPlan ~= planID or now >= ceilingUntil or op == RESERVE and total + flying + cost > ceiling then
-  survey()
-end
-
-local counted = linked > 0 and now < resetAt
 local answer, firstTicket
 
 if op == RESERVE then
@@ -179,17 +172,24 @@ if op == RESERVE then
 
   if at - now > maxWait then
     local limit = limits and limits[cause]
-    if linked > 0 and not limits then survey() end
-    local field = 'alert:' .. (limit and limit.name or linked > 0 and limits[linked].name or '')
+    local name = limit and limit.name or linked > 0 and limits[linked].name or ''
+    local field = 'alert:' .. name
     local first = now >= (tonumber(call('HGET', STATE, field)) or 0)
     if first then
       call('HSET', STATE, field, limit and limit.to or at)
+      call('XADD', OUTBOX, 'MAXLEN', '~', string.format('%d', maxKeys), '*',
+        'alert', pack('<ddd', at, cause, itemsLeft) .. name, 'state', STATE)
+      expire(OUTBOX, ALERT_LIFE)
       dirty = true
     end
     answer = pack('<dddddd', EXHAUSTED, now, room, at, cause, first and 1 or 0)
   else
     if minInterval > 0 and grantedAt + minInterval > at then at, cause = grantedAt + minInterval, BY_PACING end
-    local probing = linked > 0 and now >= trustedUntil
+    -- Where holds only ever run out, callers do not report: waiting for them to
+    -- would stretch every period by a hold, and no call would fetch a count.
+    local silent = hold == 0 and heard == 0 and total > 0
+    if hold == 0 then hold = silent and SECOND or DEFAULT_HOLD end
+    local probing = linked > 0 and now >= trustedUntil and not silent
     -- The provider's count may include calls in flight already; their reports will tell.
     if not cause and (cost > room or probing and now < probeUntil) then at, cause = now + SECOND / 20, BY_IN_FLIGHT end
     if cause then
@@ -206,7 +206,7 @@ if op == RESERVE then
   end
 elseif op == RUNNING then
   local held = call('ZADD', FLIGHT, 'XX', 'CH', now + hold, ARGV[3])
-  reapAt, dirty = min(reapAt, now + hold), true
+  reapAt, heard, dirty = min(reapAt, now + hold), 1, true
   answer = pack('<ddd', DONE, now, held)
 elseif op == USAGE then
   local parts = { pack('<ddd', DONE, now, pausedUntil > now and pausedUntil or 0) }
@@ -217,19 +217,16 @@ elseif op == USAGE then
   end
   answer = table.concat(parts)
 else
-  local ticketSerial, units, blindThen = unpack(TICKET, ARGV[3])
+  local ticketSerial, units, blindThen, grantedThen = unpack(TICKET, ARGV[3])
   local held = call('ZREM', FLIGHT, ARGV[3])
-  flying, dirty = flying - held * units, true
+  flying, heard, dirty = flying - held * units, 1, true
   if ticketSerial == serial then probeUntil = 0 end
 
   if op == SENT then
     -- A call that was in flight when the count came may have been served before it.
     local overtaken = counted and ticketSerial <= countSerial
     local isBlind, ends = true, now + resetIn
-    if reported >= 0 and resetIn < 0 then -- no reset was given: take the limit's
-      if not limits then survey() end
-      ends = limits[linked].to
-    end
+    if reported >= 0 and resetIn < 0 then ends = limits[linked].to end -- no reset was given: take the limit's
     local jitter = 2 * SECOND
     if overtaken and (reported > count or reported >= 0 and refills == 0 and ends < resetAt - jitter) then
       isBlind = false -- the count includes it, or is of a later window
@@ -241,7 +238,18 @@ else
     elseif counted or reported < 0 then -- or a provider without a count would be called in single file
       trustedUntil = min(now + 60 * SECOND, counted and resetAt or NEVER)
     end
-    if held * units + cost > 0 then spend(now, held * units + cost, isBlind) end
+    local spent = held * units + cost
+    if spent > 0 then total, spentAt = total + spent, max(spentAt, now) end
+    if isBlind then blind, balance = blind + spent, balance - spent end
+    if pause >= 0 then
+      backoff = 0
+    elseif grantedThen < pausedUntil then -- it left before the last pause, so says nothing of that one's length
+      pause = SECOND
+    else
+      local again = grantedThen < pausedUntil + backoff + 60 * SECOND
+      backoff = again and min(max(2 * backoff, SECOND), LONGEST_BACKOFF) or SECOND
+      pause = backoff
+    end
     pausedUntil = max(pausedUntil, pause > 0 and now + pause or 0)
   end
   answer = pack('<ddd', DONE, now, held)
@@ -252,7 +260,7 @@ if dirty then
   local extend = needed > expireAt
   if extend then expireAt = needed + 600 * SECOND end
   head = pack(HEAD, total, flying, serial, grantedAt, reapAt, spentAt, logged, compactAt, ceiling, ceilingUntil,
-    ceilingPlan, expireAt, pausedUntil, count, countSerial, resetAt, balance, blind, trustedUntil, probeUntil)
+    ceilingPlan, expireAt, heard, pausedUntil, backoff, count, countSerial, resetAt, balance, blind, trustedUntil, probeUntil)
   if log then call('HSET', STATE, 'head', head, 'log', log) else call('HSET', STATE, 'head', head) end
   if extend then expire(STATE, expireAt - now) end
   if extend or firstTicket then expire(FLIGHT, expireAt - now) end

@@ -38,7 +38,7 @@ func (a answer) instant(i int) time.Time {
 // not hold by the store's clock.
 func (s *Store) plan(at time.Time) *string {
 	var limits []byte
-	var from, until, linked, margin, refills int64 = 0, 1 << 53, 0, 0, 0
+	var from, until, linked, margin, refills int64 = 0, exactBelow, 0, 0, 0
 	longest := s.quota.MinInterval.Duration()
 	for i, limit := range s.quota.Limits {
 		var start, end int64

@@ -17,8 +17,6 @@ const (
 	// longestReset keeps a mistaken header, such as milliseconds read as seconds,
 	// from stopping all calls for years.
 	longestReset = 35 * 24 * time.Hour
-	// refusalPause follows a 429 that says nothing else.
-	refusalPause = time.Second
 )
 
 // headerPair is one count in a response: what is left, and until when.
@@ -83,7 +81,9 @@ type count struct {
 // observation is what one response tells.
 type observation struct {
 	count
-	pause     time.Duration
+	pause time.Duration
+	// bare marks a 429 that does not say for how long.
+	bare      bool
 	malformed []string
 }
 
@@ -136,7 +136,7 @@ func (p *provider) observe(response Response, now time.Time) observation {
 	case o.pause > 0 && o.remaining == 0:
 		o.resetIn, o.hasReset = o.pause, true
 	case o.pause == 0 && o.remaining != 0 && response.Status == http.StatusTooManyRequests:
-		o.pause = refusalPause
+		o.bare = true
 	}
 	return o
 }

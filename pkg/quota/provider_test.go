@@ -216,3 +216,33 @@ var _ = DescribeTable("Retry-After, even without providerHeaders",
 	Entry("a bare 429", http.StatusTooManyRequests, "", true, heldBack(quota.Wait, quota.ByRetryAfter, time.Second)),
 	Entry("advice on polling", http.StatusAccepted, "30", false, HaveField("Outcome", quota.Granted)),
 )
+
+var _ = Describe("a 429 that names no pause", func() {
+	var s *simulated
+	BeforeEach(func() { s = simulate(limits(daily(100))) })
+	refuse := func() quota.Decision {
+		s.answer(s.take(1), http.StatusTooManyRequests)
+		decision := s.next()
+		s.pass(decision.RetryAfter)
+		return decision
+	}
+
+	It("doubles the pause until the quota counts as exhausted, and begins anew much later", func() {
+		for doublings := range 9 {
+			Expect(refuse()).To(heldBack(quota.Wait, quota.ByRetryAfter, time.Second<<doublings))
+		}
+		Expect(refuse().Outcome).To(Equal(quota.Exhausted))
+		s.pass(time.Hour)
+		Expect(refuse().RetryAfter).To(Equal(time.Second))
+	})
+
+	It("counts calls made side by side as one, and begins anew after any other answer", func() {
+		for _, ticket := range []string{s.take(1), s.take(1), s.take(1)} {
+			s.answer(ticket, http.StatusTooManyRequests)
+		}
+		s.pass(time.Second)
+		Expect(refuse().RetryAfter).To(Equal(2 * time.Second))
+		s.spend(1)
+		Expect(refuse().RetryAfter).To(Equal(time.Second))
+	})
+})

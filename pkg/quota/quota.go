@@ -55,7 +55,8 @@ type Request struct {
 	// MaxWait is the longest wait for a limit that still counts as Wait.
 	MaxWait time.Duration `json:"-"`
 	// Hold is how long the call counts as in flight unless it is reported; after
-	// that it counts as sent. Zero means DefaultHold.
+	// that it counts as sent. Zero means DefaultHold, or a second for a key whose
+	// holds have run out and never been reported.
 	Hold time.Duration `json:"-"`
 }
 

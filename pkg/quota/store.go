@@ -44,9 +44,13 @@ const (
 	// keyPrefix carries the version of what the script stores.
 	keyPrefix      = "weir:quota:v1:"
 	keysInUse      = "keys"
+	outboxKey      = "alerts"
 	keyHashSize    = 16
+	keyIDDigits    = 12
 	ticketSize     = keyHashSize + 4*numberSize
 	defaultTimeout = 3 * time.Second
+	// exactBelow bounds the integers that the script's numbers hold.
+	exactBelow = 1 << 53
 	// unknown stands for a figure that a response did not give.
 	unknown = -1
 )
@@ -56,6 +60,8 @@ var (
 	// The script gives a limit's position from 1, or one of these.
 	reasonCodes = map[int64]Reason{-1: ByProvider, -2: ByRetryAfter, -3: ByPacing, -4: ByInFlight}
 )
+
+func reasonOf(cause int64) Reason { return cmp.Or(reasonCodes[cause], ByLimit) }
 
 // StoreOptions are the optional settings of a Store.
 type StoreOptions struct {
@@ -71,12 +77,12 @@ type StoreOptions struct {
 // Store is a Ledger that counts in Valkey. All Stores with one namespace and
 // quota name share their counts, so an edited quota is simply a new Store.
 type Store struct {
-	conn     *valkeyconn.Conn
-	quota    rules.Quota
-	options  StoreOptions
-	prefix   string
-	zones    []*time.Location // by limit
-	provider provider
+	conn              *valkeyconn.Conn
+	quota             rules.Quota
+	options           StoreOptions
+	namespace, prefix string
+	zones             []*time.Location // by limit
+	provider          provider
 	// largest is the highest cost that could ever be granted.
 	largest int64
 	current atomic.Pointer[string]
@@ -90,7 +96,7 @@ func NewStore(conn *valkeyconn.Conn, namespace string, quota rules.Quota, option
 	}
 	options.Timeout, options.MaxKeys = cmp.Or(options.Timeout, defaultTimeout), cmp.Or(options.MaxKeys, rules.DefaultMaxKeys)
 	s := &Store{
-		conn: conn, quota: normalized, options: options, largest: rules.MaxUnits,
+		conn: conn, namespace: namespace, quota: normalized, options: options, largest: rules.MaxUnits,
 		prefix:   fmt.Sprintf("%s{%s/%s}:", keyPrefix, namespace, quota.Name),
 		provider: newProvider(normalized.ProviderHeaders),
 	}
@@ -123,15 +129,15 @@ func KeyID(key string) string {
 	if key == "" {
 		return ""
 	}
-	return hex.EncodeToString(hashKey(key)[:6])
+	return hex.EncodeToString(hashKey(key))[:keyIDDigits]
 }
 
 func (s *Store) stateKey(keyHash []byte) string { return s.prefix + hex.EncodeToString(keyHash) }
 
 // operation is the script's arguments.
 type operation struct {
-	code, cost    int64
-	hold, maxWait time.Duration
+	code, cost, itemsLeft int64
+	hold, maxWait         time.Duration
 	observation
 	ticket string
 }
@@ -145,9 +151,16 @@ func (s *Store) run(ctx context.Context, stateKey string, o operation) (answer, 
 	if o.hasReset {
 		resetIn = max(o.resetIn.Microseconds(), 0)
 	}
-	packed := appendNumbers(make([]byte, 0, 8*numberSize), o.code, now, cmp.Or(o.hold, DefaultHold).Microseconds(),
-		o.cost, o.maxWait.Microseconds(), o.remaining, resetIn, o.pause.Microseconds())
-	keys := []string{stateKey, stateKey + ":flight", s.prefix + keysInUse}
+	pause := o.pause.Microseconds()
+	if o.bare {
+		pause = unknown
+	}
+	packed := appendNumbers(make([]byte, 0, 9*numberSize), o.code, now, o.hold.Microseconds(),
+		o.cost, o.maxWait.Microseconds(), o.remaining, resetIn, pause, o.itemsLeft)
+	keys := []string{stateKey, stateKey + ":flight", s.prefix + keysInUse, s.prefix + outboxKey}
+	if o.code != opReserve {
+		keys = keys[:3]
+	}
 	bounded, cancel := context.WithTimeout(ctx, s.options.Timeout)
 	defer cancel()
 	for {
@@ -193,6 +206,7 @@ func (s *Store) Reserve(ctx context.Context, request Request) (Decision, error) 
 	keyHash := hashKey(request.Key)
 	a, err := s.run(ctx, s.stateKey(keyHash), operation{
 		code: opReserve, cost: max(request.Cost, 1), hold: request.Hold, maxWait: max(request.MaxWait, 0),
+		itemsLeft: min(max(request.ItemsLeft, 0), exactBelow),
 	})
 	if err != nil {
 		return Decision{}, err
@@ -209,9 +223,9 @@ func (s *Store) Reserve(ctx context.Context, request Request) (Decision, error) 
 	}
 	decision.ResetAt = a.instant(3)
 	decision.RetryAfter = decision.ResetAt.Sub(a.instant(1))
-	if cause := a.number(4); cause > 0 {
-		decision.Reason, decision.Limit = ByLimit, s.quota.Limits[cause-1].Name
-	} else if decision.Reason = reasonCodes[cause]; decision.Reason == ByProvider {
+	if decision.Reason = reasonOf(a.number(4)); decision.Reason == ByLimit {
+		decision.Limit = s.quota.Limits[a.number(4)-1].Name
+	} else if decision.Reason == ByProvider {
 		decision.Limit = s.provider.limit
 	}
 	return decision, nil
@@ -236,7 +250,8 @@ func (s *Store) Report(ctx context.Context, report Report) (Receipt, error) {
 	}
 	seen := s.provider.observe(report.Response, s.now())
 	a, err := s.run(ctx, s.stateKey(ticket[:keyHashSize]), operation{
-		code: code, cost: report.ExtraCost, hold: report.Hold, observation: seen, ticket: string(ticket[keyHashSize:]),
+		code: code, cost: report.ExtraCost, hold: cmp.Or(report.Hold, DefaultHold), observation: seen,
+		ticket: string(ticket[keyHashSize:]),
 	})
 	if err != nil {
 		return Receipt{}, err

@@ -48,9 +48,9 @@ var _ = Describe("reserving", func() {
 		Expect(s.ask(quota.Call{Key: "secret-two", Cost: 2}).Outcome).To(Equal(quota.Granted))
 		Expect(s.LatestUsage(background)).To(HaveField("Limits", ConsistOf(HaveField("Used", int64(2)))))
 		keys := strings.Fields(server.Do("KEYS", "*{"+s.namespace+"/*"))
-		Expect(keys).To(And(HaveLen(5), HaveEach(Not(ContainSubstring("secret")))))
+		Expect(keys).To(And(HaveLen(6), HaveEach(Not(ContainSubstring("secret")))))
 		for _, key := range keys {
-			Expect(strconv.Atoi(server.Do("TTL", key))).To(BeNumerically(">", 24*3600))
+			Expect(strconv.Atoi(server.Do("TTL", key))).To(BeNumerically(">", 23*3600))
 		}
 	})
 
@@ -90,6 +90,23 @@ var _ = Describe("reserving", func() {
 		}
 		s.answer(ticket, 200)
 		Expect(s.next()).To(heldBack(quota.Wait, quota.ByLimit, time.Second))
+	})
+
+	It("stops holding calls for callers that never report, until one does", func() {
+		s := simulate(rules.Quota{Limits: []rules.QuotaLimit{rolling(2, rules.Second)}, ProviderHeaders: &rules.ProviderHeaders{Remaining: "left"}})
+		s.take(1)
+		s.pass(quota.DefaultHold + time.Second)
+		for range 3 {
+			s.take(1)
+			s.take(1)
+			Expect(s.next().Outcome).To(Equal(quota.Wait))
+			s.pass(2 * time.Second)
+		}
+		s.spend(1)
+		s.pass(time.Second)
+		s.take(2)
+		s.pass(quota.DefaultHold - time.Second)
+		Expect(s.next().Outcome).To(Equal(quota.Wait))
 	})
 
 	It("counts a call that crosses midnight in the new day, but not one abandoned the day before", func() {
@@ -147,6 +164,8 @@ var _ = Describe("reserving", func() {
 		store := open(valkey.Connect(valkey.StartCluster(valkey.Options{}).URL()), "batch", limits(rolling(5, rules.Day)), nil)
 		Expect(store.Reserve(background, quota.Request{Call: quota.Call{Key: "k"}})).To(HaveField("Outcome", quota.Granted))
 		Expect(store.LatestUsage(background)).To(HaveField("Limits", ConsistOf(HaveField("Used", int64(1)))))
+		Expect(store.Reserve(background, quota.Request{Call: quota.Call{Key: "k", Cost: 5}})).To(HaveField("Outcome", quota.Exhausted))
+		Expect(alertsOf(store, "chat", 0)).To(HaveLen(1))
 	})
 })
 

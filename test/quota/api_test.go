@@ -8,9 +8,11 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
 
 	"github.com/weir-dev/weir/pkg/quota"
 	"github.com/weir-dev/weir/pkg/rules"
@@ -66,22 +68,44 @@ var _ = Describe("the HTTP API", func() {
 })
 
 var _ = Describe("the webhook", func() {
-	It("is tried again after a failure, and neither its URL nor the key is shown", func() {
+	It("gets an alert whose replica was killed while delivering it, and neither its URL nor the key is shown", func() {
 		var calls atomic.Int64
-		delivered := make(chan string, 4)
+		bodies := make(chan string, 4)
 		webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-			if calls.Add(1) == 1 {
-				panic(http.ErrAbortHandler)
-			}
 			body, _ := io.ReadAll(r.Body)
-			delivered <- string(body)
+			bodies <- string(body)
+			if calls.Add(1) == 1 {
+				<-r.Context().Done()
+			}
 		}))
 		DeferCleanup(webhook.Close)
-		server := startServer(valkey.Start(valkey.Options{}).URL(), allowing(1, rules.Day), "--quota-webhook", webhook.URL+"/secret-path")
-		finished(job(server, "a\nb\nc\n", "--key=secret-key", "--", "true"), 0)
-		Eventually(delivered).Should(Receive(And(
-			ContainSubstring(`"keyID":%q`, quota.KeyID("secret-key")), ContainSubstring(`"itemsLeft":2`), Not(ContainSubstring("secret")))))
-		Expect(server.Log() + server.Metrics()).NotTo(ContainSubstring("secret"))
+		store := valkey.Start(valkey.Options{})
+		start := func() *serve.Server {
+			return startServer(store.URL(), allowing(1, rules.Day), "--quota-webhook", webhook.URL+"/secret-path")
+		}
+		first := start()
+		finished(job(first, "a\nb\nc\n", "--key=secret-key", "--", "true"), 0)
+		var unanswered string
+		Eventually(bodies).Should(Receive(&unanswered))
+		Expect(unanswered).To(And(ContainSubstring(`"keyID":%q`, quota.KeyID("secret-key")), ContainSubstring(`"itemsLeft":2`)))
+		Eventually(first.Session.Kill()).Should(gexec.Exit())
+		second := start()
+		Eventually(bodies).Should(Receive(Equal(unanswered)))
+		Expect(unanswered + first.Log() + second.Log() + second.Metrics()).NotTo(ContainSubstring("secret"))
+	})
+
+	It("is called for a program that talks to Valkey itself, and its failure is logged without the URL", func(ctx SpecContext) {
+		webhook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+		DeferCleanup(webhook.Close)
+		store, q := valkey.Start(valkey.Options{}), allowing(1, rules.Day)
+		server := startServer(store.URL(), q, "--quota-webhook", webhook.URL+"/secret-path")
+		direct, err := quota.NewStore(valkey.Connect(store.URL()), target.Namespace, setOf(q).Quotas[0], quota.StoreOptions{Timeout: time.Minute})
+		Expect(err).NotTo(HaveOccurred())
+		for _, outcome := range []quota.Outcome{quota.Granted, quota.Exhausted} {
+			Expect(direct.Reserve(ctx, quota.Request{})).To(HaveField("Outcome", outcome))
+		}
+		Eventually(server.Log).Should(And(ContainSubstring("batch/api is exhausted"), ContainSubstring("alert not delivered yet")))
+		Expect(server.Log()).NotTo(ContainSubstring("secret"))
 	})
 
 	It("must be a URL", func() {

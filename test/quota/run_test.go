@@ -54,11 +54,12 @@ var _ = Describe("weir quota run", func() {
 			servers := race(allowing(60, rules.Day), p, 20, "--quota-webhook", webhook.URL)
 			Expect(p.items()).To(HaveLen(60))
 			const counted = `weir_quota_exhausted_total{limit="main",quota="api",target="batch/weir-weir-job"} `
-			Expect([]string{servers[0].Metrics(), servers[1].Metrics()}).To(ConsistOf(ContainSubstring(counted+"1"), ContainSubstring(counted+"0")))
+			Eventually(func() []string { return []string{servers[0].Metrics(), servers[1].Metrics()} }).Should(
+				ConsistOf(ContainSubstring(counted+"1"), ContainSubstring(counted+"0")))
+			Eventually(alerts).Should(Receive(MatchRegexp(`batch/api is exhausted: limit main is spent until .*"itemsLeft":\d+`)))
 			for _, server := range servers {
-				Eventually(server.Session.Terminate()).Should(gexec.Exit(0)) // delivers what is queued
+				Eventually(server.Session.Terminate()).Should(gexec.Exit(0)) // ends any delivery
 			}
-			Expect(alerts).To(Receive(MatchRegexp(`batch/api is exhausted: limit main is spent until .*"itemsLeft":\d+`)))
 			Expect(alerts).To(BeEmpty())
 		})
 

@@ -15,9 +15,6 @@ import (
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
-// pauseLabel stands in the metric's limit label for a pause that the provider asked for.
-const pauseLabel = "(Retry-After)"
-
 // handler reads a body and finds its quota, and answers itself if it cannot.
 func handler[Body interface{ Addressee() quotahttp.Address }](
 	s *service, answer func(http.ResponseWriter, *http.Request, *entry, Body),
@@ -96,8 +93,7 @@ func (s *service) reserve(w http.ResponseWriter, r *http.Request, e *entry, body
 		return
 	}
 	if decision.First {
-		s.exhausted.WithLabelValues(body.Target, e.Name, cmp.Or(decision.Limit, pauseLabel)).Inc()
-		s.alerts.raise(newAlert(e, body.Call, decision))
+		s.hurryAlerts()
 	}
 	roundedUp := func(unit time.Duration) int64 { return int64((decision.RetryAfter + unit - 1) / unit) }
 	w.Header().Set("Retry-After", strconv.FormatInt(roundedUp(time.Second), 10))

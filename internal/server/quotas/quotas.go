@@ -30,8 +30,8 @@ type entry struct {
 }
 
 type service struct {
-	host   *server.Host
-	alerts *alerter
+	host     *server.Host
+	channels []channel
 
 	reservations, exhausted, malformed *prometheus.CounterVec
 
@@ -42,26 +42,30 @@ type service struct {
 
 // Install adds quotas to a server. Alerts also go to webhook, unless it is empty.
 func Install(host *server.Host, webhook string) error {
-	alerts, err := newAlerter(host, webhook)
-	if err != nil {
-		return err
-	}
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		options := prometheus.CounterOpts{Name: name, Help: help}
 		return promauto.With(host.Metrics).NewCounterVec(options, append([]string{"target", "quota"}, labels...))
 	}
 	s := &service{
-		host: host, alerts: alerts, entries: map[string]map[string]*entry{},
+		host: host, entries: map[string]map[string]*entry{},
 		reservations: counter("weir_quota_reservations_total", "Requests for quota, by their answer.", "outcome"),
 		exhausted:    counter("weir_quota_exhausted_total", "Windows in which a limit ran out; one replica counts each.", "limit"),
 		malformed:    counter("weir_quota_malformed_headers_total", "Provider headers that could not be read and were ignored."),
+	}
+	if err := s.openChannels(webhook); err != nil {
+		return err
 	}
 	host.Targets.Subscribe(s.load)
 	host.HTTP.HandleFunc("POST "+quotahttp.ReservePath, handler(s, s.reserve))
 	host.HTTP.HandleFunc("POST "+quotahttp.ReportPath, handler(s, s.report))
 	host.HTTP.HandleFunc("POST "+quotahttp.UsagePath, handler(s, s.usage))
-	host.Go(alerts.run)
-	if host.Kube != nil && host.Store != nil {
+	if host.Store == nil {
+		return nil
+	}
+	for _, c := range s.channels {
+		host.Go(func(ctx context.Context) error { return s.deliver(ctx, c) })
+	}
+	if host.Kube != nil {
 		host.Go(s.publishUsage)
 	}
 	return nil
@@ -110,6 +114,12 @@ func (s *service) newEntry(target rules.Target, q rules.Quota) (e *entry, err er
 	return e, err
 }
 
+func (s *service) loaded() map[string]map[string]*entry {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return maps.Clone(s.entries)
+}
+
 // publishUsage keeps the Lease's figures current. While the store is down it
 // gives none, which is truer than old ones.
 func (s *service) publishUsage(ctx context.Context) error {
@@ -119,10 +129,7 @@ func (s *service) publishUsage(ctx context.Context) error {
 			return nil
 		case <-ticks:
 		}
-		s.mu.RLock()
-		all := maps.Clone(s.entries)
-		s.mu.RUnlock()
-		for id, entries := range all {
+		for id, entries := range s.loaded() {
 			states := map[string]report.QuotaState{}
 			for name, e := range entries {
 				if usage, err := e.store.LatestUsage(ctx); err == nil {
