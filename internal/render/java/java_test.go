@@ -101,11 +101,6 @@ var _ = DescribeTable("refuses what a library cannot honour",
 	Entry(nil, rules.Bucket4j, "use ASCII", when("header.x-city", rules.In, "Zürich")),
 	Entry(nil, rules.Bucket4j, "not printable", when(rules.Path, rules.In, "/%00")),
 	Entry(nil, rules.Bucket4j, "at most 10000", when("query.q", rules.In, strings.Repeat("a", 10_000))),
-	Entry(nil, rules.Bucket4j, "key: it makes an expression", func(p *rules.Policy) {
-		for _, letter := range []string{"a", "b", "c", "d"} {
-			p.Limits[0].Key = append(p.Limits[0].Key, rules.Attribute("query."+letter+strings.Repeat(".", 121)))
-		}
-	}),
 	Entry(nil, rules.Bucket4j, "a nanosecond", func(p *rules.Policy) { p.Limits[0] = rules.Limit{Count: 1e9, Period: rules.Millisecond} }),
 )
 
@@ -150,6 +145,16 @@ var _ = Describe("Bucket4j", func() {
 		} {
 			Expect(first.FindStringSubmatch("&" + query + "&")[1]).To(Equal(want), query)
 		}
+	})
+
+	It("keeps the longest key within what Spring parses", func() {
+		key := filterOf(func(p *rules.Policy) {
+			for _, letter := range []string{"a", "b", "c", "d"} {
+				p.Limits[0].Key = append(p.Limits[0].Key, rules.Attribute("query."+letter+strings.Repeat(".", 121)))
+			}
+		}).RateLimits[0].CacheKey
+		const names = 3*63 + 253 + 2*36 // of the namespace, target, limit and policy, and two UUIDs
+		Expect(len(key) + names).To(BeNumerically("<=", 10_000))
 	})
 
 	It("matches exactly the addresses of a network", func() {

@@ -100,7 +100,7 @@ func keyExpression(prefix string, key []rules.Attribute) (string, error) {
 		digest := "T(java.security.MessageDigest).getInstance('SHA-256').digest(" + text + ".getBytes('UTF-8'))"
 		parts = append(parts, fmt.Sprintf(toHex, digest))
 	}
-	return parseable(strings.Join(parts, " + '/' + "))
+	return strings.Join(parts, " + '/' + "), nil
 }
 
 func whenExpression(when []rules.Condition) (string, error) {
@@ -115,13 +115,10 @@ func whenExpression(when []rules.Condition) (string, error) {
 			terms[i] = "!" + terms[i]
 		}
 	}
-	return parseable(strings.Join(terms, " and "))
-}
-
-func parseable(expression string) (string, error) {
+	expression := strings.Join(terms, " and ")
 	if len(expression) > maxExpressionLength {
-		return "", fmt.Errorf("it makes an expression of %d characters and Spring reads at most %d; "+
-			"use fewer or shorter names and values, or dataPlane Weir", len(expression), maxExpressionLength)
+		return "", fmt.Errorf("the conditions make an expression of %d characters and Spring reads at most %d; "+
+			"use fewer or shorter values, or dataPlane Weir", len(expression), maxExpressionLength)
 	}
 	return expression, nil
 }
