@@ -96,6 +96,9 @@ func newGRPCServer(secure *tls.Config, host *Host) *grpc.Server {
 		grpc.ForceServerCodecV2(newCodec()),
 		grpc.InTapHandle(host.limitStrangers()),
 		grpc.NumStreamWorkers(streamWorkers),
+		// Left to grow, a window lets each stream buffer megabytes.
+		grpc.StaticStreamWindowSize(64 << 10),
+		grpc.StaticConnWindowSize(1 << 20),
 		grpc.MaxConcurrentStreams(maxStreams),
 		grpc.MaxRecvMsgSize(MaxRequestBytes),
 		grpc.MaxHeaderListSize(maxHeaderBytes),

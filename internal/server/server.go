@@ -54,6 +54,7 @@ func Run(ctx context.Context, config Config) error {
 	}
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), host.Targets)
 	host.Go(paceCollector)
+	host.Go(governThreads)
 	if host.Store != nil {
 		host.Go(host.probeStore)
 	}
