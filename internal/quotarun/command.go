@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/weir-dev/weir/pkg/quota"
 )
@@ -17,6 +18,9 @@ const (
 	headersMark = "{headers}"
 	headersEnv  = "WEIR_HEADERS_FILE"
 )
+
+// errCannotRun is a failure that every other item would meet too.
+var errCannotRun = errors.New("the command cannot run")
 
 // Command is a program and its arguments, with a place for the item.
 type Command []string
@@ -55,6 +59,9 @@ func (c Command) run(item, headersFile string, stdout, stderr io.Writer) (quota.
 	process.Env = append(os.Environ(), headersEnv+"="+headersFile)
 	process.Stdout, process.Stderr = stdout, stderr
 	if err := process.Start(); err != nil {
+		if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) {
+			err = fmt.Errorf("%w: %w; a script needs a #! line that names an installed program, and no CRLF line ends", errCannotRun, err)
+		}
 		return quota.Response{}, fmt.Errorf("%w: %w", quota.ErrUnsent, err)
 	}
 	failure := process.Wait()

@@ -24,6 +24,8 @@ func readItems(input io.Reader) ([]string, error) {
 		switch {
 		case strings.Contains(line, "\x00"):
 			return nil, fmt.Errorf("items, line %d: an argument cannot hold a NUL byte; is the file UTF-16?", number)
+		case strings.Contains(line, "\r"):
+			return nil, fmt.Errorf("items, line %d: a carriage return stands inside it; end lines with LF or CRLF", number)
 		case len(line) > maxItemBytes:
 			return nil, fmt.Errorf("items, line %d: longer than %d bytes", number, maxItemBytes)
 		case strings.TrimSpace(line) != "":

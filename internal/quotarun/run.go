@@ -58,14 +58,22 @@ func (j *Job) Run(ctx context.Context) (err error) {
 	defer func() { _ = os.Remove(headersFile) }()
 	j.Guard.OnWait, j.Guard.Log = j.showWait, slog.New(slog.NewTextHandler(j.Stderr, nil))
 
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 	progress, err := batch.Run(ctx, items, func(_ context.Context, item string) (quota.Response, error) {
-		return j.Command.run(item, headersFile, j.Stdout, j.Stderr)
+		response, err := j.Command.run(item, headersFile, j.Stdout, j.Stderr)
+		if errors.Is(err, errCannotRun) {
+			giveUp(errCannotRun)
+		}
+		return response, err
 	})
 	if progress.Exhausted != nil {
 		j.say("quota exhausted: %s", progress.Exhausted.Explain())
 	}
 	j.showProgress(progress)
 	switch {
+	case errors.Is(context.Cause(ctx), errCannotRun):
+		return errCannotRun
 	case errors.Is(err, context.Canceled):
 		return errors.New("interrupted")
 	case err == nil && progress.Failed > 0:

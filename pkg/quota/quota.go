@@ -24,7 +24,7 @@ const (
 
 var (
 	// ErrUnavailable means that the ledger gave no answer. Make no call.
-	ErrUnavailable = errors.New("the quota's store is unavailable")
+	ErrUnavailable = errors.New("the quota's server or store is unavailable")
 	// ErrInvalid means that asking again will not help.
 	ErrInvalid = errors.New("invalid quota request")
 )

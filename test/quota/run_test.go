@@ -187,6 +187,8 @@ var _ = Describe("weir quota run", func() {
 
 	It("spends nothing on input or a command line that cannot work", func() {
 		server := startServer(store.URL(), allowing(100, rules.Day))
+		script := filepath.Join(GinkgoT().TempDir(), "sync")
+		Expect(os.WriteFile(script, []byte("#!/bin/sh\r\necho\r\n"), 0o700)).To(Succeed())
 		for _, c := range []struct {
 			input, args string
 			code        int
@@ -194,6 +196,8 @@ var _ = Describe("weir quota run", func() {
 		}{
 			{"a\n\xff\xfeb\x00\n", "-- echo", 1, "line 2: an argument cannot hold a NUL byte; is the file UTF-16?"},
 			{"a\n" + strings.Repeat("b", 200<<10), "-- echo", 1, "line 2: longer than"},
+			{"a\rb\r", "-- echo", 1, "line 1: a carriage return"},
+			{"a\nb\nc\n", "-- " + script, 1, "no CRLF line ends\nweir: 0 of 3 done (0 in this run), 1 failed, 2 left"},
 			{"a\n", "-- no-such-program", 1, "not found"},
 			{"a\n", "--cost=101 -- echo", 1, "can never fit"},
 			{"a\n", "--target=batch/weir-weir-other -- echo", 1, "no rules are loaded"},
