@@ -33,6 +33,9 @@ type part struct {
 	claim       memory.Claim
 	stage       stage
 	storeFailed bool
+	shared      bool
+	// ahead says that a limit which waits for the store is already charged in memory.
+	ahead bool
 }
 
 // call is the memory that one decision works in.
@@ -73,19 +76,52 @@ func (l *Limiter) DecideFunc(read func(rules.Attribute) string, cost int64) (dec
 
 func (l *Limiter) decide(p *plan, request rules.Request, cost int64, decision *Decision) {
 	c := calls.Get().(*call)
-	c.cost, c.refused, c.blocked = max(cost, 1), false, c.blocked[:0]
+	c.cost = max(cost, 1)
 	matches := p.matcher.Match(request, &c.scratch)
+	for i := range matches {
+		if matches[i].MissingKey {
+			p.limits[matches[i].Selector].tally[c.stripe].missingKey.Add(1)
+		}
+	}
+	if len(matches) == 1 && p.limits[matches[0].Selector].plain {
+		c.takeOne(l, p.limits[matches[0].Selector], matches[0].Key, decision)
+	} else {
+		c.takeAll(l, p, matches)
+		c.conclude(l, decision)
+	}
+	calls.Put(c)
+}
+
+// takeOne is the usual case, in which no other limit has to be kept in step.
+func (c *call) takeOne(l *Limiter, limit *limit, key []byte, d *Decision) {
+	var claim memory.Claim
+	claim.Open(limit.table, key)
+	verdict := claim.Judge(l.now(), c.cost)
+	outcome := &limit.tally[c.stripe].refused
+	if verdict.OK {
+		claim.Charge()
+		outcome = &limit.tally[c.stripe].allowed
+	}
+	claim.Close()
+	outcome.Add(1)
+	if claim.Shared() {
+		c.noteShared(l, limit)
+	}
+	d.Allowed, d.Delay = verdict.OK, time.Duration(verdict.Wait)*time.Microsecond
+	d.name(limit, verdict, c.cost)
+}
+
+func (c *call) takeAll(l *Limiter, p *plan, matches []rules.Match) {
+	c.refused, c.blocked = false, c.blocked[:0]
 	c.parts = slices.Grow(c.parts[:0], len(matches))[:len(matches)]
 	stored := 0
 	for i := range matches {
 		match, part := &matches[i], &c.parts[i]
-		part.limit, part.key, part.stage, part.storeFailed = p.limits[match.Selector], match.Key, forMemory, false
+		part.limit, part.key = p.limits[match.Selector], match.Key
+		part.stage, part.storeFailed, part.shared, part.ahead = forMemory, false, false, false
 		if part.limit.stored {
 			part.stage = forStore
 			stored++
-		}
-		if match.MissingKey {
-			part.limit.tally[c.stripe].missingKey.Add(1)
 		}
 	}
 	if stored < len(matches) {
@@ -94,8 +130,6 @@ func (l *Limiter) decide(p *plan, request rules.Request, cost int64, decision *D
 	if stored > 0 {
 		c.takeInStore(l)
 	}
-	c.conclude(l, decision)
-	calls.Put(c)
 }
 
 func (c *call) judge(p *part, verdict meter.Verdict) {
@@ -134,100 +168,8 @@ func (c *call) takeInMemory(l *Limiter) {
 				p.stage = charged
 			}
 			p.claim.Close()
+			p.shared = p.claim.Shared()
 		}
-	}
-}
-
-// takeInStore comes after memory, because only memory can take a charge back.
-func (c *call) takeInStore(l *Limiter) {
-	now := l.now()
-	for !c.refused && c.listCharges(now) {
-		if err := l.store.Take(c.charges, c.cost); err != nil {
-			c.eachStored(func(p *part, _ *meter.Charge) { c.fallBack(p, p.limit.policy.OnStoreFailure) })
-			c.takeInMemory(l)
-		} else if !c.acceptAnswer(now) {
-			c.takeInMemory(l)
-		}
-	}
-	if c.refused || len(c.blocked) > 0 {
-		now = l.now()
-		for i := range c.parts {
-			if p := &c.parts[i]; p.stage == charged && !c.chargeable(p) {
-				p.claim.Refund(now)
-			}
-		}
-	}
-}
-
-// listCharges reports whether any limit still waits for the store.
-func (c *call) listCharges(now int64) bool {
-	c.charges = c.charges[:0]
-	for i := range c.parts {
-		if p := &c.parts[i]; p.stage == forStore {
-			c.charges = append(c.charges, meter.Charge{Counter: &p.limit.Counter, Key: p.key, Crowded: p.limit.table.Crowded(now)})
-		}
-	}
-	return len(c.charges) > 0
-}
-
-// eachStored pairs the parts that listCharges listed with their charges.
-func (c *call) eachStored(visit func(*part, *meter.Charge)) {
-	next := 0
-	for i := range c.parts {
-		if p := &c.parts[i]; p.stage == forStore {
-			visit(p, &c.charges[next])
-			next++
-		}
-	}
-}
-
-// acceptAnswer reports false if the store lacked space for some counters. Those
-// then fall back, and the others wait to be asked for again.
-func (c *call) acceptAnswer(now int64) bool {
-	refused, noSpace := false, false
-	for i := range c.charges {
-		charge := &c.charges[i]
-		noSpace = noSpace || charge.NoSpace
-		refused = refused || !charge.NoSpace && !charge.Verdict.OK && charge.Counter.Group == 0
-	}
-	if noSpace && !refused {
-		c.eachStored(func(p *part, charge *meter.Charge) {
-			switch {
-			case !charge.NoSpace:
-			case p.limit.policy.OnStoreFailure == rules.FailDeny:
-				c.fallBack(p, rules.FailDeny)
-			default: // clients can fill a store, so that must not be a way round a limit
-				c.fallBack(p, rules.FailLocal)
-			}
-		})
-		return false
-	}
-	c.eachStored(func(p *part, charge *meter.Charge) {
-		if !charge.NoSpace {
-			c.judge(p, charge.Verdict)
-		}
-	})
-	for i := range c.parts {
-		if p := &c.parts[i]; p.limit.stored && !p.storeFailed && c.chargeable(p) {
-			if p.claim.Open(p.limit.table, p.key); p.claim.Judge(now, c.cost).OK {
-				p.claim.Charge()
-			}
-			p.claim.Close()
-		}
-	}
-	return true
-}
-
-func (c *call) fallBack(p *part, mode rules.StoreFailure) {
-	p.storeFailed = true
-	p.limit.tally[c.stripe].storeFailures.Add(1)
-	switch mode {
-	case rules.FailAllow:
-		p.stage = waived
-	case rules.FailDeny:
-		c.judge(p, meter.Verdict{Wait: meter.UnknownWait, Reset: meter.UnknownWait})
-	default:
-		p.stage = forMemory
 	}
 }
 
@@ -238,6 +180,9 @@ func (c *call) conclude(l *Limiter, d *Decision) {
 	for i := range c.parts {
 		p := &c.parts[i]
 		stripe, enforced := &p.limit.tally[c.stripe], p.limit.Group == 0
+		if p.shared {
+			c.noteShared(l, p.limit)
+		}
 		d.StoreFailed = d.StoreFailed || p.storeFailed && enforced
 		switch {
 		case c.refused && (p.stage < judged || p.verdict.OK || !enforced):
@@ -263,13 +208,17 @@ func (c *call) conclude(l *Limiter, d *Decision) {
 			}
 		}
 	}
-	if deciding == nil {
-		return
+	if deciding != nil {
+		d.name(deciding.limit, deciding.verdict, c.cost)
 	}
-	d.Policy, d.Limit = deciding.limit.policy, deciding.limit.rule
-	d.Remaining, d.Reset = deciding.verdict.Remaining, time.Duration(deciding.verdict.Reset)*time.Microsecond
-	if c.refused {
-		d.RetryAfter, d.Delay, d.TooCostly = d.Delay, 0, c.cost > deciding.limit.Capacity
+}
+
+// name completes a decision, whose Delay is the longest wait, with the limit that decided it.
+func (d *Decision) name(limit *limit, verdict meter.Verdict, cost int64) {
+	d.Policy, d.Limit = limit.policy, limit.rule
+	d.Remaining, d.Reset = verdict.Remaining, time.Duration(verdict.Reset)*time.Microsecond
+	if !d.Allowed {
+		d.RetryAfter, d.Delay, d.TooCostly = d.Delay, 0, cost > limit.Capacity
 	}
 }
 

@@ -25,6 +25,8 @@ var ErrNoStore = errors.New("scope Global needs a store; pass limiter.WithStore,
 type Store interface {
 	// Take judges one request's charges and, group by group, makes all or none.
 	Take(charges []meter.Charge, cost int64) error
+	// Down reports whether Take is known to fail for a target.
+	Down(target string) bool
 }
 
 // Option configures a Limiter.
@@ -41,7 +43,8 @@ func WithGlobalInMemory() Option { return func(l *Limiter) { l.globalInMemory = 
 // clock, and Wait sleeps by the real one.
 func WithClock(now func() time.Time) Option { return func(l *Limiter) { l.clock = now } }
 
-// WithLogger says where Open reports rules that fail to load. The default is slog.Default.
+// WithLogger says where rules that fail to load and limits beyond their maxKeys
+// are reported. The default is slog.Default.
 func WithLogger(log *slog.Logger) Option { return func(l *Limiter) { l.log = log } }
 
 // Limiter decides the requests of one target. It is safe for concurrent use.

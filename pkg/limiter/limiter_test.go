@@ -70,23 +70,6 @@ var _ = Describe("a limiter", func() {
 				Expect(limits.Stats()).To(ConsistOf(HaveField("Allowed", BeEquivalentTo(113))))
 			})
 
-			It("stays within maxKeys, and a flood frees no client that is being refused", func() {
-				for _, maxKeys := range []int64{10, 5000} {
-					policy := allowing(1)
-					policy.MaxKeys = maxKeys
-					limits := start(policy)
-					Expect(lt.Passes(limits, "victim", 2)).To(Equal(1))
-					for _, tries := range []int{1, 2} {
-						for i := range 30_000 {
-							clock.Advance(time.Microsecond)
-							lt.Passes(limits, strconv.Itoa(tries*1e6+i), tries)
-						}
-						Expect(limits.Stats()[0].Keys).To(BeNumerically("~", maxKeys, 4))
-						Expect(lt.Passes(limits, "victim", 1)).To(BeZero())
-					}
-				}
-			})
-
 			It("refuses a cost that can never pass without charging it, and takes a negative one for 1", func() {
 				limits := start(allowing(2))
 				Expect(limits.Decide(lt.From("u"), math.MaxInt64)).To(And(
@@ -119,35 +102,6 @@ var _ = Describe("a limiter", func() {
 			Expect(lt.Passes(limits, "u", 10)).To(Equal(4))
 		})
 	}
-
-	It("counts maxKeys clients exactly, and reuses the space of those that have left", func() {
-		policy := lt.Policy(rules.SlidingWindow, lt.PerUser(2, rules.Minute))
-		policy.MaxKeys = 20_000
-		limits := start(policy)
-		for generation, clients := range []int{20_000, 15_000, 15_000} {
-			passed := 0
-			for range 3 {
-				for i := range clients {
-					passed += lt.Passes(limits, strconv.Itoa(generation*1e6+i), 1)
-				}
-			}
-			Expect(passed).To(Equal(2 * clients))
-			clock.Advance(time.Minute)
-		}
-	})
-
-	It("serves new clients during a flood, forgetting light users before heavy ones", func() {
-		policy := lt.Policy(rules.TokenBucket, lt.PerUser(10, rules.Hour))
-		policy.MaxKeys = 2000
-		limits := start(policy)
-		Expect(lt.Passes(limits, "heavy", 8)).To(Equal(8))
-		passed := 0
-		for i := range 50_000 {
-			passed += lt.Passes(limits, strconv.Itoa(i), 1)
-		}
-		Expect(passed).To(Equal(50_000))
-		Expect(lt.Passes(limits, "heavy", 8)).To(Equal(2))
-	})
 
 	It("names the limit with the least left, and then the one with the longest wait", func() {
 		limits := start(lt.Policy(rules.TokenBucket, shared(lt.PerUser(2, rules.Second))), lt.Policy(rules.SlidingWindow, lt.PerUser(3, rules.Hour)))

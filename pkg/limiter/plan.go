@@ -22,8 +22,12 @@ type limit struct {
 	// stored says that the store counts. The table then follows what this process
 	// passed, so that it can take over without handing out a fresh allowance.
 	stored bool
-	table  *memory.Table
-	tally  *tally
+	// plain says that the limit is enforced, in memory, and has nothing to release.
+	plain bool
+	table *memory.Table
+	tally *tally
+	// warned says that the log has told of shared counters.
+	warned atomic.Bool
 }
 
 // plan is limits prepared for matching. It is immutable.
@@ -62,10 +66,11 @@ func (l *Limiter) Update(set *rules.Set) error {
 		if policy.Scope == rules.Global && l.store == nil && !l.globalInMemory {
 			return fmt.Errorf("policy %s: %w", policy.Name, ErrNoStore)
 		}
+		stored := policy.Scope == rules.Global && l.store != nil
 		for j := range policy.Limits {
 			limits = append(limits, &limit{
-				Counter: newCounter(set, i, j), policy: policy, rule: &policy.Limits[j],
-				position: len(limits), stored: policy.Scope == rules.Global && l.store != nil,
+				Counter: newCounter(set, i, j), policy: policy, rule: &policy.Limits[j], position: len(limits),
+				stored: stored, plain: !stored && policy.Mode != rules.DryRun && policy.Algorithm != rules.Concurrency,
 			})
 		}
 	}

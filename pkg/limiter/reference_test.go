@@ -210,3 +210,5 @@ var _ = Describe("against a naive reference", func() {
 		Expect(passed).To(Equal(7 + 70_000))
 	})
 })
+
+func (refusingStore) Down(string) bool { return false }

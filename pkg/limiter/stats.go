@@ -16,14 +16,25 @@ type LimitStats struct {
 	MissingKey uint64
 	// StoreFailures counts those that the store could not count.
 	StoreFailures uint64
-	// Keys is how many counters the limit holds in memory now.
+	// Shared counts those whose key shared a counter, because maxKeys others were in use.
+	Shared uint64
+	// Keys is how many keys have a counter of their own in memory now.
 	Keys int64
 }
 
 // tally is split into stripes, so that processors seldom write one cache line.
 type tally [8]struct {
-	allowed, refused, wouldRefuse, missingKey, storeFailures atomic.Uint64
-	_                                                        [24]byte
+	allowed, refused, wouldRefuse, missingKey, storeFailures, shared atomic.Uint64
+	_                                                                [16]byte
+}
+
+// noteShared counts a request on a shared counter, and warns once for each version of the rules.
+func (c *call) noteShared(l *Limiter, limit *limit) {
+	limit.tally[c.stripe].shared.Add(1)
+	if !limit.warned.Load() && !limit.warned.Swap(true) {
+		l.log.Warn("more than maxKeys keys are in use, so new ones share counters and may be refused early; raise maxKeys",
+			"target", limit.Target, "policy", limit.policy.Name, "limit", limit.rule.Name, "maxKeys", limit.policy.MaxKeys)
+	}
 }
 
 // Stats returns the figures of every limit in force, in the order of the rules.
@@ -39,6 +50,7 @@ func (l *Limiter) Stats() []LimitStats {
 			stats.Refused += stripe.refused.Load()
 			stats.WouldRefuse += stripe.wouldRefuse.Load()
 			stats.MissingKey += stripe.missingKey.Load()
+			stats.Shared += stripe.shared.Load()
 			stats.StoreFailures += stripe.storeFailures.Load()
 		}
 	}

@@ -23,6 +23,8 @@ func TestValkeyconn(t *testing.T) {
 
 const password = "s3cret/@#?% x"
 
+var strictest = valkey.Options{Password: password, TLS: true, ClientCertificate: true}
+
 var increment = valkeygo.NewLuaScript("return redis.call('INCR', KEYS[1])")
 
 func count(conn *valkeyconn.Conn, key string) (int64, error) {
@@ -67,8 +69,8 @@ var _ = Describe("a connection", func() {
 		Expect(count(conn, "k")).Error().To(MatchError(valkeyconn.ErrClosed))
 	})
 
-	It("reaches every node of a Cluster", func() {
-		cluster := valkey.StartCluster(valkey.Options{Password: password})
+	It("reaches every node of a Cluster, over mutual TLS", func() {
+		cluster := valkey.StartCluster(strictest)
 		conn := valkey.Connect(cluster.URL())
 		for _, key := range []string{"a", "b", "c"} {
 			Expect(count(conn, key)).To(BeEquivalentTo(1))
@@ -78,8 +80,8 @@ var _ = Describe("a connection", func() {
 		}
 	})
 
-	It("follows Sentinel to a new primary", func() {
-		sentinel := valkey.StartSentinel(valkey.Options{Password: password})
+	It("follows Sentinel to a new primary, over mutual TLS", func() {
+		sentinel := valkey.StartSentinel(strictest)
 		conn := valkey.Connect(sentinel.URL())
 		Expect(count(conn, "k")).To(BeEquivalentTo(1))
 		Eventually(sentinel.Replica.Do).WithArguments("GET", "k").Should(Equal("1"))

@@ -74,6 +74,7 @@ func (m modes) rideOut(begin, end func()) {
 	end()
 	m.awaitStore()
 	m.expect("after", 3, 3, 3)
+	Expect(lt.Passes(m.limiters[rules.FailLocal], "during", 5)).To(BeZero())
 }
 
 var _ = Describe("each onStoreFailure does what it says", func() {
@@ -140,6 +141,17 @@ var _ = Describe("each onStoreFailure does what it says", func() {
 		server.Do("SCRIPT", "FLUSH")
 		m.expect("u", 6, 6, 6)
 		Expect(m.limiters[rules.FailLocal].Stats()[0].StoreFailures).To(BeZero())
+	})
+
+	It("when a limit with far more than maxKeys keys in the store loses it", limit, func(SpecContext) {
+		server, policy := valkey.Start(valkey.Options{}), allowing(rules.TokenBucket, 2)
+		policy.MaxKeys = 10
+		limits := on(open(server.URL()), global("api", policy))
+		for i := range 500 {
+			Expect(lt.Passes(limits, strconv.Itoa(i), 1)).To(Equal(1))
+		}
+		server.Kill()
+		Expect(lt.Passes(limits, "newcomer", 3)).To(Equal(2))
 	})
 
 	It("after Close", limit, func(SpecContext) {

@@ -84,6 +84,14 @@ func (s *Store) Err() error {
 	return err
 }
 
+// Down implements limiter.Store.
+func (s *Store) Down(target string) bool {
+	if own, known := s.byTarget.Load(target); known {
+		return own.(*lane).failure() != nil
+	}
+	return s.shared.failure() != nil
+}
+
 // digest names a counter without showing the key's values, which are often secrets.
 type digest [16]byte
 

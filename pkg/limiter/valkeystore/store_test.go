@@ -117,6 +117,38 @@ var _ = Describe("the store", func() {
 		}
 	})
 
+	It("keeps what was used when a limit turns Global, and charges nothing for what it refuses then", func() {
+		store := open(server.URL())
+		for _, algorithm := range lt.Timed {
+			everyone := lasting(algorithm, 100)
+			everyone.Name, everyone.Key = "everyone", nil
+			set := global("api", lt.Policy(algorithm, lasting(algorithm, 5), everyone))
+			set.Policies[0].Scope = rules.Local
+			limits := on(store, set)
+			Expect(lt.Passes(limits, "u", 3)).To(Equal(3))
+			set.Policies[0].Scope = rules.Global
+			Expect(limits.Update(set)).To(Succeed())
+			Expect(limits.Decide(lt.From("u"), 1).Remaining).To(BeEquivalentTo(1), string(algorithm))
+			Expect(lt.Race(16, func(int) int { return lt.Passes(limits, "u", 2) })).To(Equal(1), string(algorithm))
+			Expect(on(store, global("api", lt.Policy(algorithm, everyone))).Decide(nil, 1).Remaining).
+				To(BeEquivalentTo(97), string(algorithm))
+		}
+	})
+
+	It("does not refill by the old numbers after a limit is slowed", func() {
+		for _, algorithm := range lt.Timed {
+			quick := lasting(algorithm, 5)
+			quick.Period = 50 * rules.Millisecond
+			// The replica's clock stands still, so the change comes within the period however slow the test is.
+			set := global(string(algorithm), lt.Policy(algorithm, quick))
+			limits := lt.New(set, limiter.WithStore(open(server.URL())), limiter.WithClock((&lt.Clock{}).Now))
+			Expect(limits.Decide(lt.From("u"), 4).Allowed).To(BeTrue())
+			Expect(limits.Update(global(string(algorithm), allowing(algorithm, 5)))).To(Succeed())
+			Eventually(server.Do).WithArguments("KEYS", "*"+string(algorithm)+"}*").Should(BeEmpty())
+			Expect(lt.Passes(limits, "u", 5)).To(Equal(1), string(algorithm))
+		}
+	})
+
 	It("gives Local limits back what a Global one refuses, and the other way round asks nothing", func() {
 		for _, algorithm := range rules.Algorithms() {
 			everyone := lasting(algorithm, 5)
@@ -182,12 +214,12 @@ var _ = Describe("a flood of keys", func() {
 		server = valkey.Start(valkey.Options{Config: []string{"maxmemory " + strconv.Itoa(maxmemory), "maxmemory-policy noeviction"}})
 		store = open(server.URL())
 	})
-	flood := func(limits *limiter.Limiter, keys, rounds int) {
-		lt.Race(50, func(caller int) int {
+	flood := func(limits *limiter.Limiter, keys, rounds int) int {
+		return lt.Race(50, func(caller int) (passed int) {
 			for i := range rounds * keys / 50 {
-				limits.Decide(lt.From(strconv.Itoa(caller*1e6+i%(keys/50))), 1)
+				passed += lt.Passes(limits, strconv.Itoa(caller*1e6+i%(keys/50)), 1)
 			}
-			return 0
+			return passed
 		})
 	}
 	percentUsed := func() int { return infoField(server, "memory", "used_memory:") * 100 / maxmemory }
@@ -205,10 +237,11 @@ var _ = Describe("a flood of keys", func() {
 		other := on(open(server.URL()), set)
 		Expect(lt.Passes(other, "known", 3)).To(Equal(1))
 		Expect(lt.Passes(other, "newcomer", 5)).To(Equal(2))
-		Expect(other.Stats()[0].StoreFailures).To(BeEquivalentTo(5))
+		Expect(other.Stats()[0].StoreFailures).To(BeEquivalentTo(2))
 
 		server.Do("FLUSHALL")
 		Eventually(func() bool { return limits.Decide(lt.From("later"), 1).StoreFailed }).Should(BeFalse())
+		Expect(lt.Passes(other, "newcomer", 5)).To(BeZero())
 	})
 
 	It("is confined to the limit that exceeds its maxKeys, and still charges all or none", func() {
@@ -217,14 +250,15 @@ var _ = Describe("a flood of keys", func() {
 		policy := lt.Policy(rules.FixedWindow, lasting(rules.FixedWindow, 2), everyone)
 		policy.MaxKeys = 5000
 		limits := on(store, global("api", policy))
-		flood(limits, 70_000, 1)
+		passed := flood(limits, 70_000, 1)
 		Expect(percentUsed()).To(BeNumerically("~", 54, 8))
 		Expect(on(store, global("other", policy)).Decide(lt.From("u"), 1).StoreFailed).To(BeFalse())
 
-		Expect(lt.Passes(limits, "newcomer", 50)).To(Equal(2))
+		newcomer := lt.Passes(limits, "newcomer", 50)
+		Expect(newcomer).To(BeNumerically("<=", 2))
 		Expect(limits.Stats()[0].StoreFailures).To(BeNumerically(">", 50))
 		Expect(on(store, global("api", lt.Policy(rules.FixedWindow, everyone))).Decide(nil, 1).Remaining).
-			To(BeEquivalentTo(1_000_000 - 70_000 - 2 - 1))
+			To(BeEquivalentTo(1_000_000 - passed - newcomer - 1))
 	})
 
 	It("cannot fill the store by growing the logs that it already has", func() {

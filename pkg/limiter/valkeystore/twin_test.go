@@ -47,9 +47,10 @@ func (t *twins) volley(user string) {
 }
 
 // change gives both new rules. The store converts a counter when it next sees
-// it, so each is shown to it by a request that cannot pass.
-func (t *twins) change(set *rules.Set) {
-	t.set = set
+// it, so each is shown to it by a request that cannot pass. The script gets a
+// new limiter, which has no counts in memory to answer for it.
+func (t *twins) change(set *rules.Set, store *valkeystore.Store) {
+	t.set, t.lua = set, on(store, set)
 	Expect(t.mem.Update(set)).To(Succeed())
 	for _, user := range []string{"0", "1"} {
 		t.advance(0)
@@ -84,7 +85,7 @@ var _ = Describe("the script against Go", Ordered, ContinueOnFailure, func() {
 				t.advance(dice.Gap(limit, last))
 				switch roll := dice.IntN(100); {
 				case roll < 2 && seed%3 == 2:
-					t.change(global(target, draw(dice, seed)...))
+					t.change(global(target, draw(dice, seed)...), store)
 				case roll < 5:
 					t.volley(user)
 				default:

@@ -29,12 +29,16 @@ type Options struct {
 	Password string
 	// TLS serves only TLS, under a certificate that URL tells clients to trust.
 	TLS bool
+	// ClientCertificate, with TLS, demands that certificate of clients too.
+	ClientCertificate bool
 	// Persistent syncs every write to disk, so that data outlives Kill.
 	Persistent bool
 	// Config holds further lines of valkey.conf, such as "maxmemory 8mb".
 	Config []string
 
 	sentinel bool
+	// certificates is the folder of the certificate, which the servers of a topology share.
+	certificates string
 }
 
 // Server is one valkey-server process.
@@ -79,6 +83,10 @@ func portOf(address string) string {
 
 func (s *Server) path(name string) string { return filepath.Join(s.dir, name) }
 
+func (s *Server) certFile() string { return filepath.Join(s.options.certificates, "tls.crt") }
+
+func (s *Server) keyFile() string { return filepath.Join(s.options.certificates, "tls.key") }
+
 func (s *Server) configure() error {
 	lines := []string{"bind 127.0.0.1", "dir " + s.dir, "logfile " + s.path("log"), "port " + portOf(s.Address)}
 	if !s.options.sentinel {
@@ -91,11 +99,17 @@ func (s *Server) configure() error {
 		lines = append(lines, "appendonly yes", "appendfsync always")
 	}
 	if s.options.TLS {
-		if err := writeCertificate(s.path("tls.crt"), s.path("tls.key")); err != nil {
-			return err
+		if s.options.certificates == "" {
+			s.options.certificates = s.dir
+			if err := writeCertificate(s.certFile(), s.keyFile()); err != nil {
+				return err
+			}
 		}
-		lines = append(lines, "port 0", "tls-port "+portOf(s.Address), "tls-auth-clients no",
-			"tls-cert-file "+s.path("tls.crt"), "tls-key-file "+s.path("tls.key"))
+		lines = append(lines, "port 0", "tls-port "+portOf(s.Address), "tls-replication yes", "tls-cluster yes",
+			"tls-cert-file "+s.certFile(), "tls-key-file "+s.keyFile(), "tls-ca-cert-file "+s.certFile())
+		if !s.options.ClientCertificate {
+			lines = append(lines, "tls-auth-clients no")
+		}
 	}
 	return os.WriteFile(s.path("valkey.conf"), []byte(strings.Join(append(lines, s.options.Config...), "\n")+"\n"), 0o600)
 }
@@ -132,7 +146,11 @@ func (s *Server) url(query url.Values) string {
 	}
 	if s.options.TLS {
 		address.Scheme = "valkeys"
-		query.Set("ca_file", s.path("tls.crt"))
+		query.Set("ca_file", s.certFile())
+	}
+	if s.options.ClientCertificate {
+		query.Set("cert_file", s.certFile())
+		query.Set("key_file", s.keyFile())
 	}
 	address.RawQuery = query.Encode()
 	return address.String()
@@ -160,7 +178,7 @@ func (s *Server) command(words ...string) (string, error) {
 		client.Args = append(client.Args, "--no-auth-warning", "-a", s.options.Password)
 	}
 	if s.options.TLS {
-		client.Args = append(client.Args, "--tls", "--cacert", s.path("tls.crt"))
+		client.Args = append(client.Args, "--tls", "--cacert", s.certFile(), "--cert", s.certFile(), "--key", s.keyFile())
 	}
 	client.Args = append(client.Args, words...)
 	answer, err := client.CombinedOutput()

@@ -19,7 +19,6 @@ const poll = "50ms"
 type Cluster struct{ Nodes []*Server }
 
 // StartCluster runs a Cluster until the spec or container that called it ends.
-// Options.TLS is not supported.
 func StartCluster(options Options) *Cluster {
 	ginkgo.GinkgoHelper()
 	const nodes, slots = 3, 16384
@@ -29,6 +28,7 @@ func StartCluster(options Options) *Cluster {
 		bus, own := portOf(rig.FreeAddress()), options
 		own.Config = slices.Concat(options.Config, []string{"cluster-enabled yes", "cluster-port " + bus})
 		node := Start(own)
+		options.certificates = node.options.certificates
 		node.Do("CLUSTER", "SET-CONFIG-EPOCH", strconv.Itoa(i+1))
 		node.Do("CLUSTER", "ADDSLOTSRANGE", strconv.Itoa(i*slots/nodes), strconv.Itoa((i+1)*slots/nodes-1))
 		for j, other := range cluster.Nodes {
@@ -53,10 +53,10 @@ type Sentinel struct{ Primary, Replica, Sentinel *Server }
 const masterSet = "weir"
 
 // StartSentinel runs all three until the spec or container that called it ends.
-// Options.TLS is not supported.
 func StartSentinel(options Options) *Sentinel {
 	ginkgo.GinkgoHelper()
 	s := &Sentinel{Primary: Start(options)}
+	options.certificates = s.Primary.options.certificates
 	primary := "127.0.0.1 " + portOf(s.Primary.Address)
 	options.Config = slices.Concat(options.Config, []string{"replicaof " + primary})
 	s.Replica = Start(options)
@@ -70,7 +70,8 @@ func StartSentinel(options Options) *Sentinel {
 	if options.Password != "" {
 		config = append(config, fmt.Sprintf("sentinel auth-pass %s %q", masterSet, options.Password))
 	}
-	s.Sentinel = Start(Options{Password: options.Password, Config: config, sentinel: true})
+	options.Config, options.Persistent, options.sentinel = config, false, true
+	s.Sentinel = Start(options)
 	gomega.Eventually(s.Sentinel.Do, patience, poll).WithArguments("SENTINEL", "REPLICAS", masterSet).
 		Should(gomega.ContainSubstring("master-link-status\nok"))
 	return s

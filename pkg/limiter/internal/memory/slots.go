@@ -1,46 +1,43 @@
 package memory
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/weir-dev/weir/pkg/limiter/internal/meter"
 )
 
-// Two hashes belong to no key.
+// The low half of a hash tells these from a key's own counter.
 const (
 	vacant = 0
-	// overflow is the counter that a shard's new keys share while it can forget none.
-	overflow = 1
+	// sharedMark is that of a counter for the keys that a full table had no room for.
+	sharedMark = 1
 )
 
-// refused marks a counter that has refused since it was last unused.
-const refused = 1 << 31
-
-const (
-	// A full table forgets the least used of this many counters,
-	sampled = 16
-	// and looks no further than this for them.
-	searched = 256
-)
+// searched is how many slots near a new key a full table searches for an unused counter.
+const searched = 32
 
 type slot struct {
 	hash  uint64
 	until int64
 	n     uint32
-	// marks is the state's Excess, and refused.
-	marks uint32
+	// alone says that the counter holds something that no store has counted.
+	alone bool
+	// excess says that the shard has an Excess for the counter.
+	excess bool
+	// touched is only ever written; see Claim.Open.
+	touched bool
 }
 
-func (s *slot) state() meter.State {
-	return meter.State{Until: s.until, N: s.n, Excess: s.marks &^ refused}
-}
+func isShared(hash uint64) bool { return uint32(hash) == sharedMark }
 
-func (s *slot) set(state meter.State, now int64) {
-	if s.until <= now {
-		s.marks = 0
-	}
-	s.until, s.n, s.marks = state.Until, state.N, s.marks&refused|state.Excess
+func (s *slot) state() meter.State { return meter.State{Until: s.until, N: s.n} }
+
+func (s *slot) set(state meter.State) { s.until, s.n, s.excess = state.Until, state.N, false }
+
+// sharedHash names the shared counter that a key falls to, which lies near its home.
+func (s *shard) sharedHash(hash uint64) uint64 {
+	part, _ := bits.Mul64(hash, s.parts)
+	return part<<32/s.parts<<32 | sharedMark
 }
 
 // home is where the search for a hash begins. It takes the hash's high bits,
@@ -81,7 +78,11 @@ func (t *Table) insert(s *shard, hash uint64) *slot {
 		t.rebuild(s, s.live())
 	}
 	s.used++
-	t.keys.Add(1)
+	if isShared(hash) {
+		s.shared++
+	} else {
+		t.keys.Add(1)
+	}
 	fresh := s.probe(hash)
 	*fresh = slot{hash: hash, until: s.now}
 	return fresh
@@ -99,25 +100,27 @@ func (s *shard) live() (count int) {
 // rebuild drops the unused counters, and sizes the shard for the rest. It stays
 // between 53% and 75% full while it grows, so a key costs 32 to 45 bytes.
 func (t *Table) rebuild(s *shard, live int) {
-	old := s.slots
-	s.slots = make([]slot, live*15/8+8)
+	old, own := s.slots, s.used-s.shared
+	s.slots, s.used, s.shared = make([]slot, live*15/8+8), live, 0
 	for i := range old {
 		switch {
 		case old[i].hash == vacant:
 		case old[i].until > s.now:
 			*s.probe(old[i].hash) = old[i]
+			if isShared(old[i].hash) {
+				s.shared++
+			}
 		default:
 			delete(s.logs, old[i].hash)
 		}
 	}
-	t.keys.Add(int64(live - s.used))
-	s.used = live
+	t.keys.Add(int64(s.used - s.shared - own))
 }
 
 func (t *Table) full() bool { return t.keys.Load() >= t.maxKeys.Load() }
 
-// reclaim drops unused counters wherever they are, so that none in use is
-// forgotten in their stead. It takes a few percent of the time at most.
+// reclaim drops unused counters wherever they are, so that no key shares a
+// counter for want of their space. It takes a few percent of the time at most.
 func (t *Table) reclaim(own *shard) {
 	const sweepsAtOnce, microsPerCounter, rest = 4, 50, 1000
 	if own.now < t.reclaimAt.Load() {
@@ -146,51 +149,33 @@ func (t *Table) reclaim(own *shard) {
 	t.reclaimAt.Store(own.now + rest)
 }
 
-// makeRoom frees a counter of a full table, and reports whether it could.
+// makeRoom reports whether a new key can have a counter of its own. It never
+// forgets one that is in use, since its client would get a fresh allowance.
 func (t *Table) makeRoom(s *shard, near uint64) bool {
-	if t.reclaim(s); s.used == 0 || !t.full() {
+	if !t.full() {
 		return true
 	}
-	if !t.evict(s, near) {
-		return false
-	}
-	if t.keys.Load() > t.maxKeys.Load() { // maxKeys was lowered
-		t.evict(s, near)
-	}
-	return true
-}
-
-// evict forgets an unused counter, or else a little used one. It never forgets
-// one that has refused, that holds requests in flight or that new keys share.
-func (t *Table) evict(s *shard, near uint64) bool {
-	victim, lightest, seen := -1, int64(math.MaxInt64), 0
+	t.reclaim(s)
 	at := s.home(near)
 	for range min(searched, len(s.slots)) {
-		switch slot := &s.slots[at]; {
-		case slot.hash == vacant:
-		case slot.until <= s.now:
-			t.remove(s, at)
-			return true
-		case slot.marks&refused == 0 && slot.hash != overflow && s.rate.Algorithm != meter.Concurrency:
-			if weight := s.rate.Weight(slot.state()); weight < lightest {
-				victim, lightest = at, weight
+		if slot := &s.slots[at]; slot.hash != vacant && slot.until <= s.now && !isShared(slot.hash) {
+			over := t.keys.Load() > t.maxKeys.Load()+int64(len(t.shards)) // maxKeys was lowered
+			if t.remove(s, at); !over {
+				return true
 			}
-			seen++
 		}
-		if at = s.next(at); seen == sampled {
-			break
-		}
+		at = s.next(at)
 	}
-	if victim < 0 {
-		t.crowdedUntil.Store(s.now + s.rate.Period)
-		return false
+	if !t.full() {
+		return true
 	}
-	t.crowdedUntil.Store(s.slots[victim].until)
-	t.remove(s, victim)
-	return true
+	if until := s.now + s.rate.Period; t.crowdedUntil.Load() < until-s.rate.Period/2 {
+		t.crowdedUntil.Store(until)
+	}
+	return false
 }
 
-// remove closes the gap, so that every search still ends at a vacant slot.
+// remove drops a key's own counter and closes the gap, so that every search still ends at a vacant slot.
 func (t *Table) remove(s *shard, gap int) {
 	delete(s.logs, s.slots[gap].hash)
 	distance := func(from, to int) int { return (to - from + len(s.slots)) % len(s.slots) }

@@ -1,5 +1,8 @@
 // Package memory keeps the counters of one limit in the process: a flat,
 // sharded hash table of 24-byte slots, bounded by maxKeys.
+//
+// Nothing that was used is ever forgotten. Keys beyond maxKeys are spread over as
+// many shared counters, and a key that later gets its own starts from a copy.
 package memory
 
 import (
@@ -14,7 +17,7 @@ import (
 
 const (
 	maxShards = 64
-	// A shard holds at least this many of maxKeys, so that it has some to choose from.
+	// A shard holds at least this many of maxKeys, so that keys spread evenly over the shared counters.
 	keysPerShard = 1024
 )
 
@@ -24,7 +27,7 @@ type Table struct {
 	seed    maphash.Seed
 	shards  []shard
 	maxKeys atomic.Int64
-	// crowdedUntil is when the last counter that was turned out would have expired.
+	// crowdedUntil is up to a period after a key last found no room.
 	crowdedUntil atomic.Int64
 	// reclaimAt is when a full table next looks for a shard to sweep.
 	reclaimAt atomic.Int64
@@ -39,7 +42,12 @@ type shard struct {
 	rate  *meter.Rate
 	slots []slot
 	logs  map[uint64]*meter.Log
-	used  int
+	// excess holds each State.Excess, which only a change of numbers reads or leaves.
+	excess map[uint64]uint32
+	// used counts the slots that are not vacant, and shared the shared counters among them.
+	used, shared int
+	// parts is how many shared counters the hashes are divided among.
+	parts uint64
 	// sweepAt is when a full table may next look here for unused counters.
 	sweepAt int64
 }
@@ -67,18 +75,36 @@ func (t *Table) Retune(rate *meter.Rate, maxKeys, now int64) {
 		s := &t.shards[i]
 		s.lock(now)
 		if *s.rate != *rate {
-			for j := range s.slots {
-				if slot := &s.slots[j]; slot.hash != vacant && slot.until > s.now {
-					slot.set(rate.Convert(s.rate, slot.state(), s.log(slot.hash), s.now), s.now)
-				}
-			}
-			s.rate = rate
+			s.convert(rate)
 		}
 		s.Unlock()
 	}
 }
 
-// Keys returns how many counters the table holds.
+func (s *shard) convert(rate *meter.Rate) {
+	// A store refills its counters by the old numbers until it next sees them.
+	slower := rate.Count < s.rate.Count || rate.Period > s.rate.Period
+	excess := map[uint64]uint32{}
+	for i := range s.slots {
+		slot := &s.slots[i]
+		if slot.hash == vacant || slot.until <= s.now {
+			continue
+		}
+		state := slot.state()
+		if slot.excess {
+			state.Excess = s.excess[slot.hash]
+		}
+		state = rate.Convert(s.rate, state, s.log(slot.hash), s.now)
+		slot.set(state)
+		slot.alone = slot.alone || slower
+		if state.Excess > 0 {
+			slot.excess, excess[slot.hash] = true, state.Excess
+		}
+	}
+	s.rate, s.excess = rate, excess
+}
+
+// Keys returns how many keys have a counter of their own.
 func (t *Table) Keys() int64 { return t.keys.Load() }
 
 // Crowded reports whether more than maxKeys counters would be in use.
@@ -94,81 +120,4 @@ func (s *shard) log(hash uint64) *meter.Log {
 		return nil
 	}
 	return s.logs[hash]
-}
-
-// Claim is one request's use of one counter: Open, Judge, perhaps Charge, Close,
-// and later perhaps Refund. A caller that opens several does so in one fixed order.
-type Claim struct {
-	table   *Table
-	shard   *shard
-	slot    *slot // nil while the key has no counter
-	rate    *meter.Rate
-	hash    uint64
-	cost    int64
-	charged meter.State
-}
-
-// Open locks the key's counter, and starts fetching it from main memory.
-func (c *Claim) Open(t *Table, key []byte) {
-	hash := max(maphash.Bytes(t.seed, key), overflow+1)
-	s := &t.shards[hash&uint64(len(t.shards)-1)]
-	s.Lock()
-	if s.used > 0 {
-		prefetch(&s.slots[s.home(hash)])
-	}
-	c.table, c.shard, c.hash = t, s, hash
-}
-
-// Judge says whether the open counter has room for a cost.
-func (c *Claim) Judge(now, cost int64) meter.Verdict {
-	t, s, hash := c.table, c.shard, c.hash
-	s.now = max(s.now, now)
-	found := s.find(hash)
-	if found == nil && t.full() && !t.makeRoom(s, hash) {
-		hash = overflow
-		found = s.find(hash)
-	}
-	c.slot, c.rate, c.hash, c.cost = found, s.rate, hash, cost
-	state := meter.State{Until: s.now}
-	if found != nil {
-		state = found.state()
-	}
-	var verdict meter.Verdict
-	verdict, c.charged = s.rate.Check(state, s.log(hash), s.now, cost)
-	if !verdict.OK && state.Until > s.now {
-		found.marks |= refused
-	}
-	return verdict
-}
-
-// Charge spends the cost that Judge passed.
-func (c *Claim) Charge() {
-	s := c.shard
-	if c.slot == nil {
-		c.slot = c.table.insert(s, c.hash)
-	}
-	if s.logs != nil {
-		if c.slot.until <= s.now {
-			s.logs[c.hash] = &meter.Log{}
-		}
-		s.rate.Record(s.logs[c.hash], c.charged, s.now, c.cost)
-	}
-	c.slot.set(c.charged, s.now)
-}
-
-// Close unlocks the counter.
-func (c *Claim) Close() { c.shard.Unlock() }
-
-// Refund takes a closed claim's charge back, once. For Concurrency it is the release.
-func (c *Claim) Refund(now int64) {
-	s := c.shard
-	s.lock(now)
-	defer s.Unlock()
-	// A charge that was since converted, or forgotten with its counter, cannot be told apart.
-	found := s.find(c.hash)
-	if found == nil || found.until < c.charged.Until || c.charged.Until <= s.now ||
-		s.rate != c.rate && s.rate.Algorithm != meter.Concurrency {
-		return
-	}
-	found.set(s.rate.Refund(found.state(), s.log(c.hash), c.charged, s.now, c.cost), s.now)
 }

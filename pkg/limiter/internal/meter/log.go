@@ -20,6 +20,14 @@ type entry struct {
 	total uint32
 }
 
+// Clone returns a copy, which is empty for nil.
+func (l *Log) Clone() *Log {
+	if l == nil {
+		return &Log{}
+	}
+	return &Log{entries: slices.Clone(l.entries[l.first:]), base: l.base}
+}
+
 func (l *Log) total() uint32 {
 	if len(l.entries) == 0 {
 		return l.base

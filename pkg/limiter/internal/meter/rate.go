@@ -171,11 +171,3 @@ func (r *Rate) Convert(from *Rate, s State, log *Log, now int64) State {
 	}
 	return s
 }
-
-// Weight orders the counters of one limit by how much forgetting them gives away.
-func (r *Rate) Weight(s State) int64 {
-	if r.IsBucket() {
-		return s.Until
-	}
-	return int64(s.N)
-}
