@@ -194,22 +194,34 @@ while position <= #charges do
   end
 end
 
--- Turning a number into text is dear, and a batch's keys expire in few different seconds.
-local texts = {}
+-- Calls and turning a number into text are dear, and a batch's keys expire in few different
+-- seconds. From 9.1 on, Valkey sets many keys and their expiry in one call.
+local many = (redis.VALKEY_VERSION_NUM or 0) >= 0x090100 and #keys > 1 and #keys <= 1000
+local seconds = {}
 for k = 1, #keys do
   if expiries[k] then
     local second = ceil(expiries[k] / 1000000)
-    local text = texts[second]
-    if not text then
-      text = string.format('%d', second)
-      texts[second] = text
+    local due = seconds[second]
+    if not due then
+      due = {text = string.format('%d', second), n = 0}
+      seconds[second] = due
     end
     if intact[k] and intact[k] > SHORT_LOG then
       call('SETRANGE', keys[k], string.format('%d', intact[k]), sub(values[k], intact[k] + 1))
-      call('EXPIREAT', keys[k], text)
+      call('EXPIREAT', keys[k], due.text)
+    elseif many then
+      local n = due.n
+      due[n + 1], due[n + 2], due.n = keys[k], values[k], n + 2
     else
-      call('SET', keys[k], values[k], 'EXAT', text)
+      call('SET', keys[k], values[k], 'EXAT', due.text)
     end
+  end
+end
+for _, due in pairs(seconds) do
+  local n = due.n
+  if n > 0 then
+    due[n + 1], due[n + 2] = 'EXAT', due.text
+    call('MSETEX', string.format('%d', n / 2), unpack(due))
   end
 end
 return table.concat(answers)
