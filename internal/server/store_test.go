@@ -32,7 +32,7 @@ var _ = Describe("three servers on one store", func() {
 			var servers []*serve.Server
 			var envoys []envoy
 			for i := range 3 {
-				servers = append(servers, serve.Start(serve.Options{Store: url, Token: token, Args: patient}, sets...))
+				servers = append(servers, serve.Start(serve.Options{Store: url, Token: token, Args: patient, Env: []string{fmt.Sprint("GOMAXPROCS=", 1<<i)}}, sets...))
 				envoys = append(envoys, envoyOf(servers[i]))
 			}
 

@@ -6,25 +6,19 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/weir-dev/weir/test/rig"
 	"github.com/weir-dev/weir/test/rig/valkey"
 )
 
-// Both peers do the most for each CPU-second with one thread and a roomy heap.
+// The others do the most for each CPU-second with one thread and a roomy heap.
 var tunedRuntime = []string{"GOGC=800", "GOMAXPROCS=1"}
 
 func (s *servers) startPeers() (err error) {
 	if binary := os.Getenv("WEIR_BENCH_RATELIMIT"); binary != "" {
-		if s.ratelimit, err = s.startTunedRatelimit(binary); err != nil {
-			return err
-		}
-		store, err := s.startValkey()
-		if err != nil {
-			return err
-		}
-		if s.ratelimitStock, err = s.startRatelimit("ratelimit, defaults", binary, store); err != nil {
+		if err := s.startRatelimits(binary); err != nil {
 			return err
 		}
 	}
@@ -34,18 +28,31 @@ func (s *servers) startPeers() (err error) {
 	return err
 }
 
-// startTunedRatelimit uses a Cluster of one node, as the peer pipelines only there.
-func (s *servers) startTunedRatelimit(binary string) (*server, error) {
-	store, err := s.startValkey("cluster-enabled yes", "cluster-announce-ip 127.0.0.1", "cluster-port "+freePort())
-	if err != nil {
-		return nil, err
+// startRatelimits starts the peer three times. It pipelines across calls only on
+// a Cluster (one node will do), which is best for one limit; there it sends each
+// key apart, so for four a plain server is best.
+func (s *servers) startRatelimits(binary string) error {
+	var stores [3]*valkey.Server
+	var err error
+	for i, config := range [][]string{{"cluster-enabled yes", "cluster-announce-ip 127.0.0.1", "cluster-port " + freePort()}, nil, nil} {
+		if stores[i], err = s.startValkey(config...); err != nil {
+			return err
+		}
 	}
-	if err := ownAllSlots(store); err != nil {
-		return nil, fmt.Errorf("forming a Cluster: %w", err)
+	if err := ownAllSlots(stores[0]); err != nil {
+		return fmt.Errorf("forming a Cluster: %w", err)
 	}
-	return s.startRatelimit("ratelimit, tuned", binary, store, append([]string{
-		"REDIS_TYPE=cluster", "REDIS_POOL_SIZE=1", "REDIS_PIPELINE_WINDOW=500us", "LOCAL_CACHE_SIZE_IN_BYTES=16777216",
-	}, tunedRuntime...)...)
+	tuning := slices.Concat(tunedRuntime, []string{"REDIS_POOL_SIZE=1"})
+	s.ratelimit = map[int]*server{}
+	if s.ratelimit[1], err = s.startRatelimit("ratelimit, tuned", binary, stores[0],
+		slices.Concat(tuning, []string{"REDIS_TYPE=cluster", "REDIS_PIPELINE_WINDOW=500us", "LOCAL_CACHE_SIZE_IN_BYTES=16777216"})...); err != nil {
+		return err
+	}
+	if s.ratelimit[4], err = s.startRatelimit("ratelimit, tuned", binary, stores[1], tuning...); err != nil {
+		return err
+	}
+	s.ratelimitStock, err = s.startRatelimit("ratelimit, defaults", binary, stores[2])
+	return err
 }
 
 func ownAllSlots(store *valkey.Server) error {

@@ -37,8 +37,10 @@ type server struct {
 
 // servers are all the contenders. A peer that was not given is nil.
 type servers struct {
-	onValkey, inMemory, idle         *server
-	ratelimit, ratelimitStock, guber *server
+	onValkey, inMemory, idle *server
+	ratelimitStock, guber    *server
+	// ratelimit holds the best tuning for calls with that many limits.
+	ratelimit map[int]*server
 
 	dir, weir string
 	cleanup   []func()
@@ -156,7 +158,7 @@ func (s *servers) startIdle() (*server, error) {
 		return nil, err
 	}
 	address := rig.FreeAddress()
-	return s.start(&server{name: "gRPC doing nothing", protocol: idleProtocol}, address, exec.Command(self, "-idle", address), "GOGC=800")
+	return s.start(&server{name: "gRPC doing nothing", protocol: idleProtocol}, address, exec.Command(self, "-idle", address), tunedRuntime...)
 }
 
 type idleService struct{}
@@ -165,7 +167,7 @@ func (idleService) ShouldRateLimit(context.Context, *rlsv3.RateLimitRequest) (*r
 	return &rlsv3.RateLimitResponse{OverallCode: rlsv3.RateLimitResponse_OK}, nil
 }
 
-// serveIdle is tuned as Weir is, so it shows what grpc-go itself costs.
+// serveIdle is tuned too, so it shows what grpc-go itself costs.
 func serveIdle(address string) error {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {

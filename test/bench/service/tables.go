@@ -42,14 +42,14 @@ func goals(s *servers) comparisons {
 	for _, algorithm := range []rules.Algorithm{rules.TokenBucket, rules.FixedWindow} {
 		for _, n := range []int{1, 4} {
 			name := fmt.Sprintf("Valkey, %s, %s", algorithm, limits[n])
-			c.against(s, name, s.onValkey, usual(algorithm, n), s.ratelimit, 2)
+			c.against(s, name, s.onValkey, usual(algorithm, n), s.ratelimit[n], 2)
 			c.against(s, name, s.onValkey, usual(algorithm, n), s.ratelimitStock, 4)
 		}
 	}
 	for _, n := range []int{1, 4} {
-		c.against(s, "Valkey, SlidingWindow, "+limits[n], s.onValkey, usual(rules.SlidingWindow, n), s.ratelimit, 1.5)
+		c.against(s, "Valkey, SlidingWindow, "+limits[n], s.onValkey, usual(rules.SlidingWindow, n), s.ratelimit[n], 1.5)
 	}
-	c.against(s, "Valkey, over the limit", s.onValkey, overLimit, s.ratelimit, 2)
+	c.against(s, "Valkey, over the limit", s.onValkey, overLimit, s.ratelimit[1], 2)
 	for _, n := range []int{1, 4} {
 		c.against(s, "Memory, TokenBucket, "+limits[n], s.inMemory, usual(rules.TokenBucket, n), s.guber, 3)
 	}
@@ -59,9 +59,9 @@ func goals(s *servers) comparisons {
 
 func shapes(s *servers) comparisons {
 	c := comparisons{title: "Service: other shapes of load, on Valkey with TokenBucket"}
-	c.against(s, "One caller", s.onValkey, oneCaller, s.ratelimit, 0)
+	c.against(s, "One caller", s.onValkey, oneCaller, s.ratelimit[1], 0)
 	c.against(s, "One caller", s.onValkey, oneCaller, s.ratelimitStock, 0)
-	c.against(s, "One hot key", s.onValkey, hotKey, s.ratelimit, 0)
+	c.against(s, "One hot key", s.onValkey, hotKey, s.ratelimit[1], 0)
 	plain := trial{server: s.onValkey, work: usual(rules.TokenBucket, 1)}
 	c.rows = append(c.rows,
 		comparison{name: "HTTP check API", weir: trial{plain.server, plain.work, true}, other: plain, otherName: "Weir on gRPC"},
