@@ -1,6 +1,10 @@
 # An Envoy in front of the Service "shop", with a slot for each of Weir's filters.
 # It never changes as policies come and go.
 node: {id: gateway, cluster: gateway}
+# Conditions on paths need larger regular expressions than Envoy allows by default.
+layered_runtime:
+  layers:
+    - {name: weir, static_layer: {re2.max_program_size.error_level: 32768}}
 static_resources:
   listeners:
     - name: http
@@ -13,6 +17,7 @@ static_resources:
                   path_config_source: {path: /etc/weir/weir-connection-limit.json, watched_directory: {path: /etc/weir}}
                 type_urls:
                   - type.googleapis.com/envoy.extensions.filters.network.connection_limit.v3.ConnectionLimit
+                  - type.googleapis.com/envoy.extensions.filters.network.local_ratelimit.v3.LocalRateLimit
             - name: weir-connection-rate
               config_discovery:
                 config_source:
@@ -25,7 +30,7 @@ static_resources:
                   path_config_source: {path: /etc/weir/weir-connection-global.json, watched_directory: {path: /etc/weir}}
                 type_urls:
                   - type.googleapis.com/envoy.extensions.filters.network.ratelimit.v3.RateLimit
-                  - type.googleapis.com/envoy.extensions.filters.network.connection_limit.v3.ConnectionLimit
+                  - type.googleapis.com/envoy.extensions.filters.network.local_ratelimit.v3.LocalRateLimit
             - name: envoy.filters.network.http_connection_manager
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
@@ -92,7 +97,9 @@ static_resources:
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
-          explicit_http_config: {http2_protocol_options: {}}
+          explicit_http_config:
+            # Without pings, calls to a server whose node has died would fail for many minutes.
+            http2_protocol_options: {connection_keepalive: {interval: 5s, timeout: 5s}}
       load_assignment:
         cluster_name: weir
         endpoints:

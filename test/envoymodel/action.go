@@ -11,6 +11,7 @@ import (
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	inputsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/matching/common_inputs/network/v3"
 	exprv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/rate_limit_descriptors/expr/v3"
+	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 )
 
@@ -72,13 +73,6 @@ func (p *Proxy) action(config *routev3.RateLimit_Action) (action, error) {
 				return entry{specifier.RequestHeaders.GetDescriptorKey(), values[0]}, true
 			}
 			return entry{}, specifier.RequestHeaders.GetSkipIfAbsent()
-		}, nil
-	case *routev3.RateLimit_Action_QueryParameters_:
-		return func(s *stream) (entry, bool) {
-			if value, found := s.parameter(specifier.QueryParameters.GetQueryParameterName()); found {
-				return entry{specifier.QueryParameters.GetDescriptorKey(), value}, true
-			}
-			return entry{}, specifier.QueryParameters.GetSkipIfAbsent()
 		}, nil
 	case *routev3.RateLimit_Action_Metadata:
 		return metadataValue(specifier.Metadata), nil
@@ -151,6 +145,14 @@ func extensionAction(extension *corev3.TypedExtensionConfig) (action, error) {
 		return func(s *stream) (entry, bool) { return entry{extension.GetName(), s.peer.String()}, true }, nil
 	case *inputsv3.DestinationPortInput:
 		return func(s *stream) (entry, bool) { return entry{extension.GetName(), strconv.Itoa(s.port)}, true }, nil
+	case *matcherv3.HttpRequestQueryParamMatchInput:
+		return func(s *stream) (entry, bool) {
+			value, found := s.parameter(config.GetQueryParam())
+			if value == "" {
+				return entry{}, found
+			}
+			return entry{extension.GetName(), value}, true
+		}, nil
 	case *exprv3.Descriptor:
 		return expression(config)
 	}

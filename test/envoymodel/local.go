@@ -3,8 +3,10 @@ package envoymodel
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"net/http"
 	"strconv"
+	"sync/atomic"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	commonv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/common/ratelimit/v3"
@@ -64,25 +66,12 @@ func isEnabled(flag *corev3.RuntimeFeatureFlag) bool {
 	return flag == nil || flag.GetDefaultValue().GetValue()
 }
 
-func (p *Proxy) connectionLimit(config *limitv3.ConnectionLimit) func(*Connection) bool {
-	var open uint64
-	return func(c *Connection) bool {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if !isEnabled(config.GetRuntimeEnabled()) {
-			return true
-		}
-		if open >= config.GetMaxConnections().GetValue() {
-			return false
-		}
-		open++
-		c.onClose = append(c.onClose, func() {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			open--
-		})
-		return true
-	}
+// connectionLimit takes one off its count for each connection that closes, even
+// one that an earlier filter refused, so the count can wrap below zero.
+func (p *Proxy) connectionLimit(config *limitv3.ConnectionLimit) (admit func(*Connection) bool, closed func()) {
+	var open atomic.Uint64
+	admit = func(*Connection) bool { return open.Add(1)-1 < config.GetMaxConnections().GetValue() }
+	return admit, func() { open.Add(math.MaxUint64) }
 }
 
 func (p *Proxy) connectionRate(config *ratev3.LocalRateLimit) (func(*Connection) bool, error) {

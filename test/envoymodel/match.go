@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -23,7 +24,13 @@ func (p *Proxy) headerMatcher(config *routev3.HeaderMatcher) (func(*stream) bool
 	matches, err := p.stringMatcher(config.GetStringMatch())
 	return func(s *stream) bool {
 		values := s.headers[strings.ToLower(config.GetName())]
-		return (len(values) > 0 || config.GetTreatMissingHeaderAsEmpty()) && matches(strings.Join(values, ",")) != config.GetInvertMatch()
+		if len(values) == 0 && !config.GetTreatMissingHeaderAsEmpty() {
+			return false
+		}
+		if len(values) == 0 || !p.MatchEachValue {
+			values = []string{strings.Join(values, ",")}
+		}
+		return slices.ContainsFunc(values, matches) != config.GetInvertMatch()
 	}, err
 }
 
@@ -116,7 +123,12 @@ func expression(config *exprv3.Descriptor) (action, error) {
 	}
 	program, err := environment.Program(parsed)
 	return func(s *stream) (entry, bool) {
+		headers := map[string]string{}
+		for name, values := range s.headers {
+			headers[name] = strings.Join(values, ",")
+		}
 		result, _, err := program.Eval(object{
+			"request":     object{"headers": headers},
 			"source":      object{"address": netip.AddrPortFrom(s.remote, 0).String()},
 			"destination": object{"port": s.port},
 			"metadata":    object{"filter_metadata": s.metadata},

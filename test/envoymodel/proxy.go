@@ -40,6 +40,10 @@ type Options struct {
 
 // Proxy is one Envoy. It is safe for concurrent use, apart from Reload.
 type Proxy struct {
+	// MatchEachValue makes header matchers try each value of a repeated header, as
+	// they do from Envoy 1.39.
+	MatchEachValue bool
+
 	options   Options
 	bootstrap *bootstrapv3.Bootstrap
 	chains    map[int]*chain // by port
@@ -66,6 +70,8 @@ type place struct {
 	// admit reports whether a connection may stay; serve returns nil to pass a request on.
 	admit func(*Connection) bool
 	serve func(*stream) *Response
+	// closed, if set, hears of the end of every connection to the chain.
+	closed func()
 }
 
 // New loads a bootstrap that Parse has read.
@@ -156,7 +162,7 @@ func (p *Proxy) load(at *place, packed *anypb.Any) error {
 	if err = checkModelled(config); err == nil && at.isHTTP {
 		next.serve, err = p.httpFilter(config)
 	} else if err == nil {
-		next.admit, err = p.networkFilter(config)
+		err = p.networkFilter(&next)
 	}
 	if err != nil {
 		return fmt.Errorf("filter %s: %w", at.name, err)
@@ -184,16 +190,19 @@ func (p *Proxy) httpFilter(config proto.Message) (func(*stream) *Response, error
 	return nil, fmt.Errorf("the model has no HTTP filter %T", config)
 }
 
-func (p *Proxy) networkFilter(config proto.Message) (func(*Connection) bool, error) {
-	switch config := config.(type) {
+func (p *Proxy) networkFilter(at *place) (err error) {
+	at.closed = nil
+	switch config := at.config.(type) {
 	case *limitv3.ConnectionLimit:
-		return p.connectionLimit(config), nil
+		at.admit, at.closed = p.connectionLimit(config)
 	case *ratev3.LocalRateLimit:
-		return p.connectionRate(config)
+		at.admit, err = p.connectionRate(config)
 	case *netglobalv3.RateLimit:
-		return p.connectionGlobal(config)
+		at.admit, err = p.connectionGlobal(config)
+	default:
+		err = fmt.Errorf("the model has no network filter %T", config)
 	}
-	return nil, fmt.Errorf("the model has no network filter %T", config)
+	return err
 }
 
 // isOn reads a switch that is at 0% or 100%.
@@ -218,6 +227,11 @@ func (p *Proxy) Connect(peer netip.Addr, port int) *Connection {
 	c := &Connection{chain: p.chains[port], peer: peer, port: port, limiters: map[*localv3.LocalRateLimit]*limiter{}}
 	if c.chain == nil {
 		return nil
+	}
+	for _, filter := range c.chain.network {
+		if filter.closed != nil {
+			c.onClose = append(c.onClose, filter.closed)
+		}
 	}
 	for _, filter := range c.chain.network {
 		if !filter.admit(c) {

@@ -101,6 +101,52 @@ var _ = Describe("on the model", func() {
 		Expect(statuses(model, get("/api"), get("/api?\xff"), get("/api/\xff"))).To(Equal([]int{200, 429, 429}))
 	})
 
+	It("Deny refuses no request that was spared the call", func() {
+		model := envoyrig.StartModel(setOf(rules.Envoy, payments), ports, nil)
+		Expect(statuses(model, get("/pay"), get("/caf\xe9"))).To(Equal([]int{503, 200}))
+	})
+
+	DescribeTable("a second header is no way out of a limit", func(policy, name, first, second string) {
+		for _, from139 := range []bool{false, true} {
+			model := envoyrig.StartModel(setOf(rules.Envoy, policy), ports, nil)
+			model.MatchEachValue = from139
+			once := conformance.Header{Name: name, Value: first}
+			Expect(statuses(model, get("/", once), get("/", once, conformance.Header{Name: name, Value: second}))).
+				To(Equal([]int{200, 429}), "from Envoy 1.39: %t", from139)
+		}
+	},
+		Entry("key", `limits: [{count: 1, period: 1d, key: [header.x-tenant]}]`, "x-tenant", "acme", ""),
+		Entry("In", `when: [{attribute: header.x-tenant, operator: In, values: [acme]}]`, "x-tenant", "acme", "own"),
+		Entry("NotIn", `when: [{attribute: header.x-tenant, operator: NotIn, values: [own]}]`, "x-tenant", "acme", "own"),
+		Entry("NotPrefix", `when: [{attribute: header.x-tenant, operator: NotPrefix, values: [own]}]`, "x-tenant", "acme", "own"),
+		Entry("Exists", `when: [{attribute: header.x-tenant, operator: Exists}]`, "x-tenant", "acme", ""),
+		Entry("DoesNotExist", `when: [{attribute: header.x-tenant, operator: DoesNotExist}]`, "x-tenant", "", "acme"),
+		Entry("In a cookie", `when: [{attribute: cookie.plan, operator: In, values: [free]}]`, "cookie", "plan=free", "a=b"),
+		Entry("NotIn a cookie", `when: [{attribute: cookie.plan, operator: NotIn, values: [gold]}]`, "cookie", "plan=gold,x", "a=b"),
+	)
+
+	It("NotIn spares a repeated header whose first value is listed", func() {
+		model := envoyrig.StartModel(setOf(rules.Envoy, `when: [{attribute: header.x-tenant, operator: NotIn, values: [ops, own]}]`), ports, nil)
+		request := get("/", conformance.Header{Name: "x-tenant", Value: "own"}, conformance.Header{Name: "x-tenant", Value: "acme"})
+		Expect(statuses(model, request, request)).To(HaveEach(200))
+	})
+
+	It("each combination of a header and a parameter has one counter, and empty is missing", func() {
+		model := envoyrig.StartModel(setOf(rules.Envoy, `limits: [{count: 1, period: 1d, key: [header.x-a, query.b]}]`), ports, nil)
+		a, empty := conformance.Header{Name: "x-a", Value: "1"}, conformance.Header{Name: "x-a"}
+		Expect(statuses(model, get("/?b=1", a), get("/?b=2", a), get("/", a), get("/?b=1"), get("/"))).To(HaveEach(200))
+		Expect(statuses(model, get("/?b=%31", a), get("/?b=", a), get("/?b=1", empty), get("/?b", empty))).To(HaveEach(429))
+	})
+
+	It("a refused connection leaves the count of open ones as it was", func() {
+		for _, dataPlane := range []rules.DataPlane{rules.Envoy, rules.IstioGateway} {
+			model := envoyrig.StartModel(setOf(dataPlane, `layer: L4`, `layer: L4, algorithm: Concurrency, limits: [{count: 9, connections: true}]`), ports, nil)
+			Expect(statuses(model, get("/"), get("/"))).To(Equal([]int{200, 0}))
+			model.Sleep(time.Minute)
+			Expect(statuses(model, get("/"))).To(Equal([]int{200}))
+		}
+	})
+
 	It("a request that can match no Global limit costs no call", func() {
 		model := envoyrig.StartModel(setOf(rules.Envoy, login, payments), ports, refusingServer())
 		Expect(statuses(model, get("/"), get("/items/7?page=2"), get("/login"), get("/pay/7"), get("/%6cogin"))).
@@ -188,14 +234,22 @@ var _ = Describe("examples/envoy", func() {
 		Expect([]int{from("203.0.113.1"), from("203.0.113.2")}).To(Equal([]int{200, 429}))
 	})
 
+	It("matches a long path even if the runtime layer is left out", func() {
+		const path = "/accounts/password-reset"
+		connection := load(setOf(rules.Envoy, `when: [{attribute: path, operator: In, values: [`+path+`]}]`),
+			strings.NewReplacer("re2.max_program_size.error_level", "unrelated"))
+		request := envoymodel.Request{Target: path}
+		Expect([]int{connection.Do(request).Status, connection.Do(request).Status}).To(Equal([]int{200, 429}))
+	})
+
 	It("holds the wiring that docs/envoy.md shows", func() {
 		flush := func(parts ...string) string {
 			text, err := os.ReadFile(rig.Path(parts...))
 			Expect(err).NotTo(HaveOccurred())
 			return regexp.MustCompile(`(?m)^ +`).ReplaceAllString(string(text), "")
 		}
-		blocks := regexp.MustCompile("(?s)```yaml\n(- .*?)```").FindAllStringSubmatch(flush("docs", "envoy.md"), -1)
-		Expect(blocks).To(HaveLen(3))
+		blocks := regexp.MustCompile("(?s)```yaml\n([-#] .*?)```").FindAllStringSubmatch(flush("docs", "envoy.md"), -1)
+		Expect(blocks).To(HaveLen(4))
 		for _, block := range blocks {
 			Expect(flush("examples", "envoy", "envoy.yaml")).To(ContainSubstring(block[1]))
 		}

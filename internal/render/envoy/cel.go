@@ -13,7 +13,10 @@ import (
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
-// celCondition tests what is in no header. The expression must never fail, for
+// longestExpression is the most that Envoy's CEL parser takes.
+const longestExpression = 100_000
+
+// celCondition tests what no matcher can. The expression must never fail, for
 // Envoy would then skip the limit.
 func (t *target) celCondition(c rules.Condition) ([]step, error) {
 	var text string
@@ -21,7 +24,10 @@ func (t *target) celCondition(c rules.Condition) ([]step, error) {
 	case rules.KindPort:
 		text = "destination.port in [" + strings.Join(c.Literals(), ", ") + "]"
 	case rules.KindClaim:
-		text = claimExpression(c)
+		claim, present := lookUp("metadata.filter_metadata", jwtFilter, jwtPayload, c.Attribute.Name())
+		text = fmt.Sprintf("%s && type(%s) == string && (%s)", present, claim, compare(claim, c))
+	case rules.KindHeader:
+		text = headerExpression(c)
 	default:
 		var err error
 		if text, err = t.addressExpression(c); err != nil {
@@ -31,37 +37,61 @@ func (t *target) celCondition(c rules.Condition) ([]step, error) {
 	if _, negated := c.Operator.Positive(); negated {
 		text = "!(" + text + ")"
 	}
+	if len(text) > longestExpression {
+		return nil, tooLong(c)
+	}
 	test := extension(testKey, &exprv3.Descriptor{DescriptorKey: testKey, ExprSpecifier: &exprv3.Descriptor_Text{Text: text}})
 	test.value = holds
 	return []step{test}, nil
 }
 
-func claimExpression(c rules.Condition) string {
-	var guards []string
-	claim := "metadata.filter_metadata"
-	for _, name := range []string{jwtFilter, jwtPayload, c.Attribute.Name()} {
-		guards = append(guards, fmt.Sprintf("%q in %s", name, claim))
-		claim += fmt.Sprintf("[%q]", name)
+// lookUp returns an element of nested maps, and the test that it is there.
+func lookUp(maps string, names ...string) (element, present string) {
+	guards := make([]string, len(names))
+	for i, name := range names {
+		guards[i] = fmt.Sprintf("%q in %s", name, maps)
+		maps += fmt.Sprintf("[%q]", name)
 	}
-	guards = append(guards, "type("+claim+") == string")
+	return maps, strings.Join(guards, " && ")
+}
 
-	operator, _ := c.Operator.Positive()
-	terms := c.Literals()
-	for i, literal := range terms {
-		terms[i] = strconv.QuoteToASCII(literal)
-	}
-	method := map[rules.Operator]string{rules.Prefix: "startsWith", rules.Contains: "contains"}[operator]
-	switch operator {
+// compare tests a string with the positive form of a condition.
+func compare(subject string, c rules.Condition) string {
+	switch operator, _ := c.Operator.Positive(); operator {
 	case rules.Exists:
-		terms = []string{claim + ` != ""`}
+		return subject + ` != ""`
 	case rules.In:
-		terms = []string{claim + " in [" + strings.Join(terms, ", ") + "]"}
+		return subject + " in [" + strings.Join(quoted(c, ""), ", ") + "]"
+	case rules.Prefix:
+		return callWithEach(subject+".startsWith", c, "")
 	default:
-		for i, quoted := range terms {
-			terms[i] = claim + "." + method + "(" + quoted + ")"
-		}
+		return callWithEach(subject+".contains", c, "")
 	}
-	return strings.Join(guards, " && ") + " && (" + strings.Join(terms, " || ") + ")"
+}
+
+// headerExpression reads the first of the values that Envoy joined with commas.
+func headerExpression(c rules.Condition) string {
+	header, present := lookUp("request.headers", headerOf(c.Attribute))
+	text := compare(header, c)
+	if operator, _ := c.Operator.Positive(); operator == rules.Exists {
+		text += " && !" + header + `.startsWith(",")`
+	} else if operator == rules.In {
+		text += " || " + callWithEach(header+".startsWith", c, ",")
+	}
+	return present + " && (" + text + ")"
+}
+
+// callWithEach holds if the function does for any of a condition's values, with an ending added.
+func callWithEach(function string, c rules.Condition, ending string) string {
+	return function + "(" + strings.Join(quoted(c, ending), ") || "+function+"(") + ")"
+}
+
+func quoted(c rules.Condition, ending string) []string {
+	literals := c.Literals()
+	for i, literal := range literals {
+		literals[i] = strconv.QuoteToASCII(literal + ending)
+	}
+	return literals
 }
 
 // addressExpression matches the text of the address, 192.0.2.1:80 or

@@ -40,7 +40,7 @@ func (t *target) condition(c rules.Condition) ([]step, error) {
 	operator, negated := c.Operator.Positive()
 	header := headerOf(c.Attribute)
 	switch kind := c.Attribute.Kind(); {
-	case kind == rules.KindClientIP, kind == rules.KindPort, kind == rules.KindClaim:
+	case kind == rules.KindClientIP, kind == rules.KindPort, kind == rules.KindClaim, kind == rules.KindHeader && rulesOut(c.Operator):
 		return t.celCondition(c)
 	case kind == rules.KindQuery:
 		return t.queryCondition(c)
@@ -62,6 +62,13 @@ func (t *target) condition(c rules.Condition) ([]step, error) {
 	return []step{anyOf(matchers).negatedIf(negated).step()}, nil
 }
 
+// rulesOut reports whether an operator fails on finding some value at the start
+// of a header. From Envoy 1.39 a header matcher tries every value of a repeated
+// header, so one more would lift the limit; CEL still sees them joined.
+func rulesOut(operator rules.Operator) bool {
+	return operator == rules.NotIn || operator == rules.NotPrefix || operator == rules.Exists
+}
+
 // comparisons returns the ways in which a header's text can compare true with one value.
 func (t *target) comparisons(attribute rules.Attribute, operator rules.Operator, literal string) []*matcherv3.StringMatcher {
 	type ways = []*matcherv3.StringMatcher
@@ -80,7 +87,7 @@ func (t *target) comparisons(attribute rules.Attribute, operator rules.Operator,
 	case attribute == rules.Method:
 		return ways{exact(literal)}
 	}
-	// Envoy joins a repeated header with commas.
+	// Before 1.39, Envoy joins a repeated header with commas.
 	return ways{exact(literal), prefix(literal + ",")}
 }
 
@@ -113,7 +120,7 @@ func (t *target) queryCondition(c rules.Condition) ([]step, error) {
 	}
 	literals := c.Literals()
 	if len(strings.Join(literals, "||")) > largestProgram*3/4 {
-		return nil, fmt.Errorf("the values of %s are too long together for one Envoy matcher; use scope Global", c.Attribute)
+		return nil, tooLong(c)
 	}
 	for i, literal := range literals {
 		// Envoy decodes escapes, but not the plus that stands for a space.
@@ -121,6 +128,11 @@ func (t *target) queryCondition(c rules.Condition) ([]step, error) {
 	}
 	pattern := around(operator, "(?:"+strings.Join(literals, "|")+")", anything)
 	return []step{queryMatches(c.Attribute, t.regex(pattern), !negated)}, nil
+}
+
+func tooLong(c rules.Condition) error {
+	return fmt.Errorf("the values of %s are too long together for Envoy to match; "+
+		"use fewer, or scope Global with onStoreFailure Local or Allow", c.Attribute)
 }
 
 func queryMatches(attribute rules.Attribute, match *matcherv3.StringMatcher, expect bool) step {

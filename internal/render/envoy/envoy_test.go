@@ -170,6 +170,7 @@ var _ = Describe("Render and Objects", func() {
 		Entry(nil, "when: a sidecar .*onStoreFailure", rules.IstioSidecar, `scope: Global, onStoreFailure: Deny, `+fmt.Sprintf(inNetwork, "10.0.0.0/8")),
 		Entry(nil, "when: .*2001:db8::/64", rules.Envoy, fmt.Sprintf(inNetwork, "2001:db8::/64")),
 		Entry(nil, "when: .*too long", rules.Envoy, `when: [{attribute: query.q, operator: In, values: [`+strings.Repeat("a", 30000)+`]}]`),
+		Entry(nil, "when: .*claim.c are too long", rules.Envoy, `when: [{attribute: claim.c, operator: In, values: [`+strings.Repeat("𝔘", 10000)+`]}]`),
 		Entry(nil, "target.dataPlane: .*claimToHeaders", rules.EnvoyGateway, `scope: Global, when: [{attribute: claim.sub, operator: Exists}]`),
 		Entry(nil, "algorithm: .*Local SlidingWindow", rules.Envoy, `algorithm: SlidingWindow`),
 		Entry(nil, "layer: L4 .*EnvoyGateway", rules.EnvoyGateway, `layer: L4`),

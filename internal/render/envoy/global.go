@@ -154,7 +154,8 @@ func (t *target) denyFilter() (config, error) {
 		if err != nil {
 			return nil, err
 		}
-		addBucket(filter, append(selects, forwarded, unanswered), tooSmall, cost)
+		// selects errs toward counting, so it may take a request that the gate spared the call.
+		addBucket(filter, slices.Concat(gate([]rule{r}), selects, []step{forwarded, unanswered}), tooSmall, cost)
 	}
 	return filter, nil
 }

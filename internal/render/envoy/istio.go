@@ -41,7 +41,7 @@ func (t *target) envoyFilter(workload Workload) ([]*unstructured.Unstructured, e
 		if err != nil {
 			return nil, err
 		}
-		patches = append(patches, t.insertions(f.slot.layer, workload.Ports, value)...)
+		patches = append(patches, t.insertions(f.slot, workload.Ports, value)...)
 	}
 	if t.set.UsesServer() {
 		cluster, err := t.serverCluster()
@@ -77,10 +77,14 @@ func (t *target) istioContext() string {
 // insertions places a filter in the chains that serve the target. On a sidecar
 // those are the Service's ports, where they are known: other ports are not the
 // policy's to limit. A gateway's listeners are all its own.
-func (t *target) insertions(layer rules.Layer, ports []int32, value fields) []any {
+func (t *target) insertions(slot *slot, ports []int32, value fields) []any {
 	applyTo, anchors := "HTTP_FILTER", []fields{{"name": connectionManager, "subFilter": fields{"name": routerFilter}}}
-	if layer == rules.L4 {
+	if slot.layer == rules.L4 {
 		applyTo, anchors = "NETWORK_FILTER", []fields{{"name": connectionManager}, {"name": tcpProxy}}
+	}
+	operation := "INSERT_BEFORE"
+	if slot.name == connectionLimitSlot {
+		operation, anchors = "INSERT_FIRST", []fields{nil}
 	}
 	const everyPort = 0
 	if ports = slices.Compact(slices.Sorted(slices.Values(ports))); len(ports) == 0 || !t.is(rules.IstioSidecar) {
@@ -89,7 +93,10 @@ func (t *target) insertions(layer rules.Layer, ports []int32, value fields) []an
 	var patches []any
 	for _, port := range ports {
 		for _, anchor := range anchors {
-			listener := fields{"filterChain": fields{"filter": anchor}}
+			listener := fields{}
+			if anchor != nil {
+				listener["filterChain"] = fields{"filter": anchor}
+			}
 			if port != everyPort {
 				listener["portNumber"] = int64(port)
 			}
@@ -97,7 +104,7 @@ func (t *target) insertions(layer rules.Layer, ports []int32, value fields) []an
 			patches = append(patches, runtime.DeepCopyJSON(fields{
 				"applyTo": applyTo,
 				"match":   fields{"context": t.istioContext(), "listener": listener},
-				"patch":   fields{"operation": "INSERT_BEFORE", "value": value},
+				"patch":   fields{"operation": operation, "value": value},
 			}))
 		}
 	}

@@ -132,8 +132,8 @@ func addBucket(filter *localv3.LocalRateLimit, steps []step, bucket *typev3.Toke
 }
 
 // keyVariants returns the steps that read a key, once for each combination of
-// present and missing attributes. Envoy would skip the limit for a missing
-// one, and give an empty one a counter of its own.
+// present and missing attributes, since Envoy would skip the limit for a missing
+// one. A variant that reads too few values finds no bucket of its length.
 func (t *target) keyVariants(key []rules.Attribute) ([][]step, error) {
 	variants := [][]step{nil}
 	for _, attribute := range key {
@@ -164,13 +164,11 @@ func (t *target) keyPart(attribute rules.Attribute) ([][]step, error) {
 	case rules.KindClaim:
 		return [][]step{{readMetadata(string(attribute), "weir.dev/missing", claimKey(attribute))}}, nil
 	case rules.KindHeader:
-		missing := anyOf(headerMissing(attribute))
-		return [][]step{{missing.negatedIf(true).step(), t.read(attribute)}, {missing.step()}}, nil
+		// The value is read whatever else the header holds, so that adding an empty
+		// one is no way out of its counter.
+		return [][]step{{t.read(attribute)}, {anyOf(headerMissing(attribute)).step()}}, nil
 	case rules.KindQuery:
-		return [][]step{
-			{queryMatches(attribute, someText, true), readQuery(attribute)},
-			{queryMatches(attribute, someText, false)},
-		}, nil
+		return [][]step{{readQuery(attribute)}, {queryMatches(attribute, someText, false)}}, nil
 	default:
 		return nil, fmt.Errorf("key: Envoy's local filter cannot normalise %s, so each spelling would get a counter of its own; "+
 			"use scope Global, or a limit with a `when` for each value", attribute)

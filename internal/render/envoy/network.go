@@ -21,17 +21,17 @@ import (
 
 const networkStats = "weir"
 
-func switchedOff() *corev3.RuntimeFeatureFlag {
-	return &corev3.RuntimeFeatureFlag{DefaultValue: wrapperspb.Bool(false), RuntimeKey: "weir.idle"}
-}
+// connectionLimitSlot must be the first filter of its chain. Envoy subtracts
+// each closed connection from its count whether or not it had added it, and once
+// the count wraps below zero it refuses everyone.
+const connectionLimitSlot = "weir-connection-limit"
 
-func idleConnectionLimit() config {
-	return &limitv3.ConnectionLimit{StatPrefix: "weir_idle", MaxConnections: wrapperspb.UInt64(1), RuntimeEnabled: switchedOff()}
-}
-
-func idleConnectionRate() config {
+// idleNetwork stands in every network slot, since it alone can be switched off
+// cleanly: ratelimit has no switch, and connection_limit goes on subtracting.
+func idleNetwork() config {
 	bucket := &typev3.TokenBucket{MaxTokens: 1, FillInterval: durationpb.New(time.Second)}
-	return &ratev3.LocalRateLimit{StatPrefix: "weir_idle", TokenBucket: bucket, RuntimeEnabled: switchedOff()}
+	off := &corev3.RuntimeFeatureFlag{DefaultValue: wrapperspb.Bool(false), RuntimeKey: "weir.idle"}
+	return &ratev3.LocalRateLimit{StatPrefix: "weir_idle", TokenBucket: bucket, RuntimeEnabled: off}
 }
 
 // localConnections returns the Local L4 limits of one algorithm.

@@ -105,8 +105,14 @@ func hexDigit(digit byte) string {
 
 // cookiePatterns returns a pattern of the Cookie header for each value.
 func cookiePatterns(c rules.Condition) []string {
-	const padding, end = `[ \t"]*`, `(?:;\C*)?`
-	operator, _ := c.Operator.Positive()
+	const padding = `[ \t"]*`
+	operator, negated := c.Operator.Positive()
+	// A comma may be where Envoy joined a second Cookie header, or part of the
+	// value. It is read whichever way makes the request count.
+	end := `(?:[;,]\C*)?`
+	if negated {
+		end = `(?:;\C*)?`
+	}
 	start := `(?:\C*;)?` + cookieName(c.Attribute.Name()) + padding
 	if operator == rules.Exists {
 		return []string{start + `[^ \t";]` + anything}

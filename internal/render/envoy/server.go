@@ -24,6 +24,9 @@ const (
 	systemRoots = "/etc/ssl/certs/ca-certificates.crt"
 	// mostCalls replaces Envoy's 1,024, past which calls fail and a flood would pass uncounted.
 	mostCalls = 1 << 20
+	// pingInterval finds a server whose node has died. A call that times out leaves
+	// its connection open, so all would fail until TCP gave up, many minutes later.
+	pingInterval = 5 * time.Second
 )
 
 // noServer is for the filters of idle slots, which make no call.
@@ -56,7 +59,9 @@ func clusterTo(name string, endpoint render.Endpoint, grpc bool) (fields, error)
 	}}}
 	http2 := &upstreamv3.HttpProtocolOptions{UpstreamProtocolOptions: &upstreamv3.HttpProtocolOptions_ExplicitHttpConfig_{
 		ExplicitHttpConfig: &upstreamv3.HttpProtocolOptions_ExplicitHttpConfig{
-			ProtocolConfig: &upstreamv3.HttpProtocolOptions_ExplicitHttpConfig_Http2ProtocolOptions{Http2ProtocolOptions: &corev3.Http2ProtocolOptions{}},
+			ProtocolConfig: &upstreamv3.HttpProtocolOptions_ExplicitHttpConfig_Http2ProtocolOptions{Http2ProtocolOptions: &corev3.Http2ProtocolOptions{
+				ConnectionKeepalive: &corev3.KeepaliveSettings{Interval: durationpb.New(pingInterval), Timeout: durationpb.New(pingInterval)},
+			}},
 		},
 	}}
 	cluster := &clusterv3.Cluster{

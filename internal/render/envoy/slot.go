@@ -29,10 +29,9 @@ func newSlot(name string, layer rules.Layer, build func(*target) (config, error)
 // slots are in the order that traffic meets them. Local limits come before
 // global ones, so that a flood is shed without a call.
 var slots = []*slot{
-	newSlot("weir-connection-limit", rules.L4, (*target).connectionLimit, idleConnectionLimit()),
-	newSlot("weir-connection-rate", rules.L4, (*target).connectionRate, idleConnectionRate()),
-	// The network ratelimit filter has no off switch, so another stands in for it.
-	newSlot("weir-connection-global", rules.L4, (*target).connectionGlobal, idleConnectionLimit()),
+	newSlot(connectionLimitSlot, rules.L4, (*target).connectionLimit, idleNetwork()),
+	newSlot("weir-connection-rate", rules.L4, (*target).connectionRate, idleNetwork()),
+	newSlot("weir-connection-global", rules.L4, (*target).connectionGlobal, idleNetwork()),
 	newSlot("weir-dry-run", rules.L7, (*target).dryRunFilter, idleLocal(dryRunStats)),
 	newSlot("weir-local", rules.L7, (*target).localFilter, idleLocal(localStats)),
 	newSlot("weir-global", rules.L7, (*target).globalFilter, idleGlobal()),

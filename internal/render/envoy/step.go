@@ -4,6 +4,7 @@ import (
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	inputsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/matching/common_inputs/network/v3"
+	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	metadatav3 "github.com/envoyproxy/go-control-plane/envoy/type/metadata/v3"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
@@ -89,11 +90,10 @@ func readSubscriber() step {
 	}}}
 }
 
+// readQuery avoids the action query_parameters, which joined a filter's own
+// rate_limits long after a route's: an Envoy without it rejects the whole filter.
 func readQuery(attribute rules.Attribute) step {
-	key := string(attribute)
-	return step{key: key, action: &routev3.RateLimit_Action{ActionSpecifier: &routev3.RateLimit_Action_QueryParameters_{
-		QueryParameters: &routev3.RateLimit_Action_QueryParameters{QueryParameterName: attribute.Name(), DescriptorKey: key},
-	}}}
+	return extension(string(attribute), &matcherv3.HttpRequestQueryParamMatchInput{QueryParam: attribute.Name()})
 }
 
 // readMetadata gives fallback where the value is missing, or no entry if that is empty too.

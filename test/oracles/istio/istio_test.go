@@ -74,7 +74,7 @@ spec: {mtls: {mode: STRICT}}
 `
 )
 
-var networkFilters = []string{"weir-connection-limit.edge", "weir-connection-rate.edge", "weir-connection-global.edge"}
+var networkFilters = []string{"weir-connection-rate.edge", "weir-connection-global.edge"}
 
 func envoyFilter(dataPlane string) string {
 	return oracles.Render(oracles.Fixtures(dataPlane, "service", "http", "network"), "EnvoyFilter")[0]
@@ -105,11 +105,14 @@ func hasWeir(chain *listenerv3.FilterChain) bool {
 	return slices.ContainsFunc(append(network, http...), func(name string) bool { return strings.HasPrefix(name, "weir-") })
 }
 
-// expectLimited wants the network filters just before the chain's last, and
-// the HTTP filters after the JWT filter and just before the router.
+// expectLimited wants the connection limit first, the other network filters just
+// before the chain's last, and the HTTP filters after the JWT filter and just
+// before the router.
 func expectLimited(chain *listenerv3.FilterChain) (isHTTP bool) {
 	GinkgoHelper()
 	network, http := xdstest.ExtractFilterNames(GinkgoT(), chain)
+	Expect(network[0]).To(Equal("weir-connection-limit.edge"))
+	Expect(network[1:]).NotTo(ContainElement(network[0]))
 	Expect(network[len(network)-1-len(networkFilters) : len(network)-1]).To(Equal(networkFilters))
 	if len(http) > 0 {
 		own := len(http) - len(oracles.HTTPFilters)

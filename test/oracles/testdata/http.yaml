@@ -11,6 +11,7 @@ spec:
     - {attribute: path, operator: Prefix, values: [/api]}
     - {attribute: host, operator: In, values: ["*.shop.example"]}
     - {attribute: query.format, operator: NotIn, values: [csv]}
+    - {attribute: header.x-plan, operator: NotIn, values: [gold]}
     - {attribute: port, operator: NotIn, values: ["9090"]}
   limits:
     - {name: tenant, requests: 100, period: 1s}

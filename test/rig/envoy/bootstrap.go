@@ -80,8 +80,6 @@ func (s site) configure(set *rules.Set) *bootstrapv3.Bootstrap {
 	manager := must(last.UnmarshalNew()).(*hcmv3.HttpConnectionManager)
 
 	if set.Target.DataPlane != rules.Envoy {
-		bootstrap.LayeredRuntime = parsed[bootstrapv3.LayeredRuntime](
-			`layers: [{name: control-plane, static_layer: {re2.max_program_size.error_level: 32768}}]`)
 		chain.Filters, manager.HttpFilters = chain.Filters[len(chain.Filters)-1:], manager.HttpFilters[len(manager.HttpFilters)-1:]
 		static.Clusters = static.Clusters[:1]
 		for _, object := range must(rendering.Objects(set, s.server, Workload)) {
@@ -103,7 +101,10 @@ func (s site) configure(set *rules.Set) *bootstrapv3.Bootstrap {
 // patch applies an EnvoyFilter or an EnvoyPatchPolicy to the one chain there
 // is. test/oracles checks that the real control planes place them like this.
 func patch(object *unstructured.Unstructured, static *bootstrapv3.Bootstrap_StaticResources, manager *hcmv3.HttpConnectionManager) {
-	type change struct{ Value json.RawMessage }
+	type change struct {
+		Operation string
+		Value     json.RawMessage
+	}
 	var read struct {
 		Spec struct {
 			ConfigPatches, JSONPatches []struct {
@@ -118,6 +119,8 @@ func patch(object *unstructured.Unstructured, static *bootstrapv3.Bootstrap_Stat
 	for _, p := range slices.Concat(read.Spec.ConfigPatches, read.Spec.JSONPatches) {
 		switch value := string(p.Patch.Value) + string(p.Operation.Value); {
 		case strings.Contains(string(p.Match), "tcp_proxy"):
+		case p.ApplyTo == "NETWORK_FILTER" && p.Patch.Operation == "INSERT_FIRST":
+			chain.Filters = slices.Insert(chain.Filters, 0, parsed[listenerv3.Filter](value))
 		case p.ApplyTo == "NETWORK_FILTER":
 			chain.Filters = slices.Insert(chain.Filters, len(chain.Filters)-1, parsed[listenerv3.Filter](value))
 		case p.ApplyTo == "HTTP_ROUTE":

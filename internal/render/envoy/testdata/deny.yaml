@@ -6,6 +6,8 @@ resources:
     '@type': type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
     descriptors:
     - entries:
+      - key: when
+        value: "true"
       - key: limit
         value: p0/default
       - key: when
@@ -24,6 +26,27 @@ resources:
         numerator: 100
     rate_limits:
     - actions:
+      - header_value_match:
+          descriptor_key: when
+          descriptor_value: "true"
+          expect_match: false
+          headers:
+          - invert_match: true
+            name: :path
+            string_match:
+              contains: /pay
+          - invert_match: true
+            name: :path
+            string_match:
+              contains: '%'
+          - invert_match: true
+            name: :path
+            string_match:
+              contains: //
+          - invert_match: true
+            name: :path
+            string_match:
+              contains: /.
       - generic_key:
           descriptor_key: limit
           descriptor_value: p0/default

@@ -3,23 +3,27 @@ resources:
 - '@type': type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
   name: weir-connection-global
   typed_config:
-    '@type': type.googleapis.com/envoy.extensions.filters.network.connection_limit.v3.ConnectionLimit
-    max_connections: "1"
+    '@type': type.googleapis.com/envoy.extensions.filters.network.local_ratelimit.v3.LocalRateLimit
     runtime_enabled:
       default_value: false
       runtime_key: weir.idle
     stat_prefix: weir_idle
+    token_bucket:
+      fill_interval: 1s
+      max_tokens: 1
 --- # weir-connection-limit.json
 resources:
 - '@type': type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig
   name: weir-connection-limit
   typed_config:
-    '@type': type.googleapis.com/envoy.extensions.filters.network.connection_limit.v3.ConnectionLimit
-    max_connections: "1"
+    '@type': type.googleapis.com/envoy.extensions.filters.network.local_ratelimit.v3.LocalRateLimit
     runtime_enabled:
       default_value: false
       runtime_key: weir.idle
     stat_prefix: weir_idle
+    token_bucket:
+      fill_interval: 1s
+      max_tokens: 1
 --- # weir-connection-rate.json
 resources:
 - '@type': type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig

@@ -104,7 +104,10 @@ spec:
           envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
             '@type': type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
             explicit_http_config:
-              http2_protocol_options: {}
+              http2_protocol_options:
+                connection_keepalive:
+                  interval: 5s
+                  timeout: 5s
   workloadSelector:
     labels:
       app: shop

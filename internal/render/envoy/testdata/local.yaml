@@ -8,8 +8,6 @@ resources:
     - entries:
       - key: limit
         value: p0/default
-      - key: when
-        value: "true"
       - key: header.x-tenant
       token_bucket:
         fill_interval: 1s
@@ -37,21 +35,6 @@ resources:
       - generic_key:
           descriptor_key: limit
           descriptor_value: p0/default
-      - header_value_match:
-          descriptor_key: when
-          descriptor_value: "true"
-          expect_match: true
-          headers:
-          - invert_match: true
-            name: x-tenant
-            string_match:
-              exact: ""
-            treat_missing_header_as_empty: true
-          - invert_match: true
-            name: x-tenant
-            string_match:
-              prefix: ','
-            treat_missing_header_as_empty: true
       - request_headers:
           descriptor_key: header.x-tenant
           header_name: x-tenant
