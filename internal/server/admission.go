@@ -2,8 +2,10 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -77,6 +79,24 @@ type countedConn struct {
 func (c *countedConn) Close() error {
 	c.release()
 	return c.TCPConn.Close()
+}
+
+// releaseHijacked stops counting a connection that has become an event stream.
+// Those are far smaller, and bounded by whoever took them over.
+func releaseHijacked(conn net.Conn, state http.ConnState) {
+	for state == http.StateHijacked {
+		switch wrapper := conn.(type) {
+		case *tls.Conn:
+			conn = wrapper.NetConn()
+		case *requestConn:
+			conn = wrapper.Conn
+		case *countedConn:
+			wrapper.release()
+			return
+		default:
+			return
+		}
+	}
 }
 
 // largeRequestListener lets only a few HTTP connections at a time read more

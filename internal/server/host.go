@@ -33,7 +33,7 @@ type Host struct {
 	// Namespace is where the server runs, if Kube is set.
 	Namespace string
 	// MaxConnections is how many connections a port takes within the memory
-	// limit. Streams must leave most of them to other calls.
+	// limit. A hijacked one no longer counts.
 	MaxConnections int64
 	// Draining is closed when the server stops taking calls. Streams end on it.
 	Draining <-chan struct{}

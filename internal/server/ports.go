@@ -126,6 +126,7 @@ func httpPort(handler http.Handler, secure *tls.Config, log *slog.Logger) port {
 		ReadTimeout:    readTimeout,
 		WriteTimeout:   writeTimeout,
 		IdleTimeout:    idleTimeout,
+		ConnState:      releaseHijacked,
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	return port{
