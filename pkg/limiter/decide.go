@@ -1,6 +1,7 @@
 package limiter
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -47,7 +48,9 @@ type call struct {
 	blocked []uint32
 	refused bool
 	cost    int64
-	stripe  uint32
+	// patience is the longest delay that the caller sits out.
+	patience int64
+	stripe   uint32
 }
 
 var (
@@ -59,24 +62,25 @@ var (
 // all. A cost below 1 counts as 1. It blocks for no longer than the store's
 // timeout. Honour the decision's Delay and call its Release, or use Wait.
 func (l *Limiter) Decide(request rules.Request, cost int64) (decision Decision) {
-	l.decide(l.plan.Load(), request, cost, &decision)
+	l.decide(l.plan.Load(), request, cost, meter.Patient, &decision)
 	return decision
 }
 
 // DecideFunc is Decide for a request that is read on demand: read is asked for
-// each attribute that the rules need, as rules.RawAttributes lists them.
-func (l *Limiter) DecideFunc(read func(rules.Attribute) string, cost int64) (decision Decision) {
+// each attribute that the rules need, as rules.RawAttributes lists them. A request
+// whose Delay would outlast the context's deadline is refused.
+func (l *Limiter) DecideFunc(ctx context.Context, read func(rules.Attribute) string, cost int64) (decision Decision) {
 	p, request := l.plan.Load(), make(rules.Request, 0, usualAttributes)
 	for _, attribute := range p.attributes {
 		request = append(request, rules.Value{Attribute: attribute, Text: read(attribute)})
 	}
-	l.decide(p, request, cost, &decision)
+	l.decide(p, request, cost, patienceOf(ctx), &decision)
 	return decision
 }
 
-func (l *Limiter) decide(p *plan, request rules.Request, cost int64, decision *Decision) {
+func (l *Limiter) decide(p *plan, request rules.Request, cost, patience int64, decision *Decision) {
 	c := calls.Get().(*call)
-	c.cost = max(cost, 1)
+	c.cost, c.patience = max(cost, 1), patience
 	matches := p.matcher.Match(request, &c.scratch)
 	for i := range matches {
 		if matches[i].MissingKey {
@@ -96,7 +100,7 @@ func (l *Limiter) decide(p *plan, request rules.Request, cost int64, decision *D
 func (c *call) takeOne(l *Limiter, limit *limit, key []byte, d *Decision) {
 	var claim memory.Claim
 	claim.Open(limit.table, key)
-	verdict := claim.Judge(l.now(), c.cost)
+	verdict := claim.Judge(l.now(), c.cost).Within(c.patience)
 	outcome := &limit.tally[c.stripe].refused
 	if verdict.OK {
 		claim.Charge()
@@ -143,6 +147,14 @@ func (c *call) judge(p *part, verdict meter.Verdict) {
 	}
 }
 
+// patienceFor is the caller's patience where a limit can make it wait.
+func (c *call) patienceFor(p *part) int64 {
+	if p.limit.Algorithm == meter.LeakyBucket && p.limit.Group == 0 {
+		return c.patience
+	}
+	return meter.Patient
+}
+
 func (c *call) chargeable(p *part) bool {
 	return !c.refused && (p.limit.Group == 0 || !slices.Contains(c.blocked, p.limit.Group))
 }
@@ -157,7 +169,7 @@ func (c *call) takeInMemory(l *Limiter) {
 	now := l.now()
 	for i := range c.parts {
 		if p := &c.parts[i]; p.stage == forMemory {
-			c.judge(p, p.claim.Judge(now, c.cost))
+			c.judge(p, p.claim.Judge(now, c.cost).Within(c.patienceFor(p)))
 			p.stage = forMemory
 		}
 	}

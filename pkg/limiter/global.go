@@ -39,7 +39,7 @@ func (c *call) takeAhead(store Store, now int64) {
 			continue
 		}
 		if p.claim.Open(p.limit.table, p.key); p.claim.Alone(now) && !store.Down(p.limit.Target) {
-			if p.verdict = p.claim.Judge(now, c.cost); p.verdict.OK {
+			if p.verdict = p.claim.Judge(now, c.cost).Within(c.patienceFor(p)); p.verdict.OK {
 				p.claim.Charge()
 				p.ahead = true
 			} else {
@@ -64,7 +64,9 @@ func (c *call) listCharges(now int64) bool {
 	c.charges = c.charges[:0]
 	for i := range c.parts {
 		if p := &c.parts[i]; p.stage == forStore {
-			c.charges = append(c.charges, meter.Charge{Counter: &p.limit.Counter, Key: p.key, Crowded: p.limit.table.Crowded(now)})
+			c.charges = append(c.charges, meter.Charge{
+				Counter: &p.limit.Counter, Key: p.key, Crowded: p.limit.table.Crowded(now), Patience: c.patienceFor(p),
+			})
 		}
 	}
 	return len(c.charges) > 0

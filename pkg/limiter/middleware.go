@@ -58,7 +58,7 @@ func (g *guard) serve(w http.ResponseWriter, r *http.Request, next http.Handler)
 	}
 	var values [usualAttributes]rules.Value
 	var decision Decision
-	g.limiter.decide(p, cached.reader.Append(values[:0], r), cost, &decision)
+	g.limiter.decide(p, cached.reader.Append(values[:0], r), cost, patienceOf(r.Context()), &decision)
 	defer decision.Release()
 	if decision.Allowed && decision.Pace(r.Context()) != nil {
 		decision.Allowed, decision.RetryAfter = false, decision.Delay

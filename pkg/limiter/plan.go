@@ -141,6 +141,6 @@ func (v *View) Decide(request rules.Request, cost int64) (decision Decision) {
 		cached = &narrowed{whole, newPlan(kept)}
 		v.cached.Store(cached)
 	}
-	v.limiter.decide(cached.part, request, cost, &decision)
+	v.limiter.decide(cached.part, request, cost, meter.Patient, &decision)
 	return decision
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weir-dev/weir/pkg/limiter/internal/meter"
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
@@ -22,7 +23,8 @@ func (l *Limiter) Wait(ctx context.Context, request rules.Request, cost int64) (
 		if err := ctx.Err(); err != nil {
 			return Decision{}, err
 		}
-		decision := l.Decide(request, cost)
+		var decision Decision
+		l.decide(l.plan.Load(), request, cost, patienceOf(ctx), &decision)
 		var err error
 		switch {
 		case decision.Allowed:
@@ -57,6 +59,14 @@ func (d Decision) Pace(ctx context.Context) error {
 		return context.DeadlineExceeded
 	}
 	return sleep(ctx, d.Delay)
+}
+
+// patienceOf is the microseconds until the context's deadline.
+func patienceOf(ctx context.Context) int64 {
+	if deadline, has := ctx.Deadline(); has {
+		return max(time.Until(deadline).Microseconds(), 0)
+	}
+	return meter.Patient
 }
 
 func outlasts(ctx context.Context, wait time.Duration) bool {

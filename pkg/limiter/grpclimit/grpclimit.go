@@ -66,7 +66,7 @@ func (o *Options) admit(ctx context.Context, limits *limiter.Limiter, method str
 	if o.Cost != nil {
 		cost = o.Cost(ctx, method, message)
 	}
-	decision := limits.DecideFunc(func(attribute rules.Attribute) string { return o.read(ctx, method, attribute) }, cost)
+	decision := limits.DecideFunc(ctx, func(attribute rules.Attribute) string { return o.read(ctx, method, attribute) }, cost)
 	if decision.Limit == nil {
 		return decision, nil
 	}

@@ -107,7 +107,7 @@ var _ = Describe("the interceptors", func() {
 		client := serve(lt.Policy(rules.LeakyBucket, rules.Limit{Count: 1, Period: rules.Day, Burst: 2}), grpclimit.Options{})
 		hurried, cancel := context.WithTimeout(ctx, time.Hour)
 		defer cancel()
-		for _, expected := range []codes.Code{codes.OK, codes.DeadlineExceeded} {
+		for _, expected := range []codes.Code{codes.OK, codes.ResourceExhausted} {
 			_, answer := check(hurried, client)
 			Expect(answer.Code()).To(Equal(expected))
 		}

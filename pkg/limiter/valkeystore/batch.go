@@ -53,8 +53,9 @@ type counterID struct {
 }
 
 type termsID struct {
-	counter *meter.Counter
-	cost    int64
+	counter  *meter.Counter
+	cost     int64
+	patience int64
 }
 
 var scriptCalls = sync.Pool{New: func() any {
@@ -73,11 +74,12 @@ func (c *scriptCall) add(charge *meter.Charge, name digest, cost int64, last boo
 		key = uint32(len(c.keyEnds))
 		c.keyIndex[counterID{counter.Target, name}] = key
 	}
-	terms, known := c.termsIndex[termsID{counter, cost}]
+	id := termsID{counter, cost, charge.Patience}
+	terms, known := c.termsIndex[id]
 	if !known {
-		c.terms = appendTerms(c.terms, counter, cost)
+		c.terms = appendTerms(c.terms, id)
 		terms = uint32(len(c.termsIndex) + 1)
-		c.termsIndex[termsID{counter, cost}] = terms
+		c.termsIndex[id] = terms
 	}
 	flags := mayCreate
 	if last {
@@ -104,17 +106,18 @@ func appendDouble(wire []byte, n int64) []byte {
 	return binary.LittleEndian.AppendUint64(wire, math.Float64bits(float64(n)))
 }
 
-func appendTerms(wire []byte, counter *meter.Counter, cost int64) []byte {
-	var step meter.Span
+func appendTerms(wire []byte, id termsID) []byte {
+	counter, cost := id.counter, id.cost
+	var step, depth meter.Span
 	if counter.IsBucket() {
-		step = counter.Step(cost)
+		step, depth = counter.Step(cost), counter.DepthWithin(id.patience, cost)
 	}
 	wire = append(wire, byte(counter.Algorithm))
 	for _, n := range [...]int64{int64(counter.Group), min(cost, counter.Capacity+1), counter.Count, counter.Capacity} {
 		wire = appendWord(wire, n)
 	}
 	wire = appendDouble(appendDouble(wire, counter.Period), counter.Grain)
-	for _, span := range [...]meter.Span{step, counter.Depth} {
+	for _, span := range [...]meter.Span{step, depth} {
 		wire = appendWord(appendDouble(wire, span.Micros), span.Less)
 	}
 	return wire
@@ -148,5 +151,7 @@ func readAnswer(charge *meter.Charge, answer string, cost int64) {
 	} else {
 		charge.Verdict = charge.Counter.Window(n, cost, double(13), untilUnused)
 	}
+	timely := charge.Verdict.Within(charge.Patience)
+	charge.Verdict, charge.Late = timely, timely != charge.Verdict
 	charge.Verdict.OK, charge.NoSpace = answer[0] == statusPass, answer[0] == statusNoSpace
 }

@@ -22,8 +22,9 @@ type refusals struct {
 }
 
 type refusalID struct {
-	terms  termsID
-	digest digest
+	counter *meter.Counter
+	cost    int64
+	digest  digest
 }
 
 type refusal struct {
@@ -33,7 +34,7 @@ type refusal struct {
 }
 
 func refuses(charge *meter.Charge) bool {
-	return !charge.Verdict.OK && !charge.NoSpace && charge.Counter.Group == 0
+	return !charge.Verdict.OK && !charge.NoSpace && !charge.Late && charge.Counter.Group == 0
 }
 
 func (r *refusals) age(now time.Time) {
@@ -52,7 +53,7 @@ func (r *refusals) recall(charges []meter.Charge, digests []digest, cost int64) 
 	for i := range charges {
 		charge := &charges[i]
 		charge.Verdict = meter.Verdict{OK: true} // as far as is known
-		known, found := r.known[refusalID{termsID{charge.Counter, cost}, digests[i]}]
+		known, found := r.known[refusalID{charge.Counter, cost, digests[i]}]
 		if found && (now-known.asked).Microseconds() < known.verdict.Wait {
 			age := (now - known.answered).Microseconds()
 			charge.Verdict = meter.Verdict{
@@ -67,7 +68,7 @@ func (r *refusals) recall(charges []meter.Charge, digests []digest, cost int64) 
 // learn takes the answer to a request that was refused, or was expected to be.
 func (r *refusals) learn(charges []meter.Charge, digests []digest, cost int64, b *batch) {
 	for i := range charges {
-		id := refusalID{termsID{charges[i].Counter, cost}, digests[i]}
+		id := refusalID{charges[i].Counter, cost, digests[i]}
 		if !refuses(&charges[i]) {
 			delete(r.known, id)
 			continue

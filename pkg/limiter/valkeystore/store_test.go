@@ -1,6 +1,7 @@
 package valkeystore_test
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -146,6 +147,27 @@ var _ = Describe("the store", func() {
 			Expect(limits.Update(global(string(algorithm), allowing(algorithm, 5)))).To(Succeed())
 			Eventually(server.Do).WithArguments("KEYS", "*"+string(algorithm)+"}*").Should(BeEmpty())
 			Expect(lt.Passes(limits, "u", 5)).To(Equal(1), string(algorithm))
+		}
+	})
+
+	It("spends no turn on a caller whose deadline comes first, and neither does memory", func(ctx SpecContext) {
+		limit := lt.PerUser(1, rules.Hour)
+		limit.Burst = 5
+		everyone := limit
+		everyone.Name, everyone.Key = "everyone", nil
+		for _, limits := range []*limiter.Limiter{
+			on(open(server.URL()), global("api", lt.Policy(rules.LeakyBucket, limit))),
+			lt.New(lt.Set(lt.Policy(rules.LeakyBucket, limit))),
+			lt.New(lt.Set(lt.Policy(rules.LeakyBucket, limit, everyone))),
+		} {
+			soon, cancel := context.WithTimeout(ctx, 90*time.Minute)
+			DeferCleanup(cancel)
+			for i := range 4 {
+				Expect(limits.DecideFunc(soon, func(rules.Attribute) string { return "u" }, 1).Allowed).To(Equal(i < 2))
+			}
+			_, err := limits.Wait(soon, lt.From("u"), 1)
+			Expect(err).To(MatchError(context.DeadlineExceeded))
+			Expect(limits.Decide(lt.From("u"), 1).Delay).To(BeNumerically("~", 2*time.Hour, 10*time.Minute))
 		}
 	})
 

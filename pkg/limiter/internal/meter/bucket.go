@@ -48,6 +48,17 @@ func (r *Rate) Step(cost int64) Span {
 	return r.span(min(cost, r.Capacity+1))
 }
 
+// DepthWithin is the Depth at which Bucket refuses just what Verdict.Within would.
+func (r *Rate) DepthWithin(patience, cost int64) Span {
+	if patience >= r.Depth.Micros {
+		return r.Depth
+	}
+	if depth := r.add(Span{Micros: patience}, r.Step(cost)); r.Depth.longerThan(depth) {
+		return depth
+	}
+	return r.Depth
+}
+
 // tokens is how many whole tokens return in a span of at most Depth.
 func (r *Rate) tokens(s Span) int64 {
 	high, low := bits.Mul64(uint64(s.Micros), uint64(r.Count))

@@ -20,9 +20,13 @@ type Charge struct {
 	Key     []byte
 	// Crowded says that the limit already has more than maxKeys counters in use.
 	Crowded bool
+	// Patience is the longest delay that the caller sits out.
+	Patience int64
 
 	Verdict Verdict
 	// NoSpace says that the store is too full to keep the counter. Nothing of
 	// the request was charged then.
 	NoSpace bool
+	// Late says that only Patience made the verdict a refusal.
+	Late bool
 }

@@ -4,6 +4,7 @@
 package meter
 
 import (
+	"math"
 	"time"
 
 	"github.com/weir-dev/weir/pkg/rules"
@@ -74,6 +75,18 @@ type Verdict struct {
 	// Reset is the time until the counter is unused again.
 	Reset int64
 	OK    bool
+}
+
+// Patient is the patience of a caller that sits out any delay.
+const Patient = math.MaxInt64
+
+// Within refuses a cost whose delay would outlast the caller's patience. If callers
+// spent turns that they cannot wait for, a full queue would serve nobody.
+func (v Verdict) Within(patience int64) Verdict {
+	if v.OK && v.Wait > patience {
+		return Verdict{Wait: v.Wait, Reset: v.Wait}
+	}
+	return v
 }
 
 // State is one counter. It is unused from Until on, as the zero State is.
