@@ -6,6 +6,9 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -159,6 +162,38 @@ var _ = Describe("Counters", func() {
 		Expect(s.passing(3, "/t/5")).To(Equal(1))
 		s.Load(filesOf(rules.Nginx, policies[5]))
 		Expect(s.passing(3, "/t/5")).To(BeZero())
+	})
+
+	It("are not overdrawn by workers that check the same last token", func() {
+		// The limits after the first widen the moment between its check and its charge.
+		policies := []rules.Policy{bucket("a", 2, by(rules.Path))}
+		for i := range 300 {
+			policies = append(policies, bucket(fmt.Sprint("wide-", i), 10_000, nil))
+		}
+		address := rig.FreeAddress()
+		nginxrig.Run(nginxrig.Config{Workers: 4, HTTP: "variables_hash_max_size 16384; variables_hash_bucket_size 256; include weir/http.conf;" +
+			"server { listen " + address + " reuseport; include weir/server.conf;" + served + "}"}, filesOf(rules.Nginx, policies...))
+		for round := range 60 {
+			conns := make([]connection, 12)
+			for i := range conns {
+				conns[i] = dial(address)
+			}
+			var passed atomic.Int64
+			var answers sync.WaitGroup
+			for _, conn := range conns {
+				answers.Go(func() {
+					defer conn.Close()
+					// A request that is held for its token gives no answer.
+					_ = conn.SetReadDeadline(time.Now().Add(50 * time.Millisecond))
+					if got, _ := conn.send("GET", fmt.Sprint("/", round)); got.Status == 200 {
+						passed.Add(1)
+					}
+				})
+			}
+			answers.Wait()
+			Expect(passed.Load()).To(BeNumerically("<=", 2), "round %d", round)
+		}
+		Expect(site{address: address}.passing(3, "/alone")).To(Equal(2))
 	})
 
 	It("are apart for a policy of one name in http and in stream", func() {

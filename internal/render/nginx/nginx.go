@@ -25,13 +25,16 @@ const (
 
 const banner = "# Written by Weir. Edit the policies, not this file.\n"
 
-// NoRules stands in for HTTPFile while a target has no ConfigMap, since users'
-// own add_header lines may name the variable.
-const NoRules = "map " + nothing + " " + retryAfter + " {}\n"
+// NoRules stands in for an Nginx target's files while it has no ConfigMap. It
+// defines only what users' own add_header and error_page lines may name.
+func NoRules() render.Files {
+	return render.Files{HTTPFile: "map " + nothing + " " + retryAfter + " {}\n", ServerFile: refusalLocation, LimitsFile: "", RoomFile: ""}
+}
 
-// refusalLocation ends the connection after a 429. It always exists, so that
-// users' own error_page lines can name it.
-const refusalLocation = `location @weir_close {
+// CloseLocation answers 429 and ends the connection. It always exists.
+const CloseLocation = "@weir_close"
+
+const refusalLocation = "location " + CloseLocation + ` {
   keepalive_timeout 0;
   default_type text/plain;
   return 429 "Too Many Requests\n";
@@ -61,7 +64,7 @@ func Render(set *rules.Set, server render.Server) (render.Files, error) {
 	serverLines := "limit_req_status 429;\nlimit_conn_status 429;\n" + pins + dryRunLines(zones) + limitLines(zones)
 	if slices.ContainsFunc(zones, func(z *zone) bool { return z.countsNewConnections() && !z.dryRun() }) {
 		// Only a connection's first request is counted, so a refused one must not stay open.
-		serverLines += "error_page 429 = @weir_close;\n"
+		serverLines += "error_page 429 = " + CloseLocation + ";\n"
 	}
 	httpLines, locationLines := zoneLines(zones), limitLines(zones)
 	if len(zones) > 0 && zones[0].dryRun() {

@@ -162,7 +162,9 @@ func (z *zone) directive() string {
 	if z.limit.Burst > 1 {
 		line += fmt.Sprintf(" burst=%d", z.limit.Burst-1)
 		if z.policy.Algorithm == rules.TokenBucket {
-			line += " nodelay"
+			// Like nodelay, but for one case: nginx checks all limits before it charges
+			// any, so two workers can take the same last token. The second then waits for its own.
+			line += fmt.Sprintf(" delay=%d", z.limit.Burst-1)
 		}
 	}
 	return line + ";\n"
