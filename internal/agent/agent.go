@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"maps"
 	"os"
 	"os/signal"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -80,6 +82,8 @@ type agent struct {
 	deliveries chan delivery
 	// loaded is what nginx runs with, by source.
 	loaded bundles
+	// flaws are what keeps the loaded rules from working as they should, by source.
+	flaws map[string]findings
 }
 
 // Run returns nginx's exit code once it has ended, and forwards signals to it
@@ -210,7 +214,13 @@ func (a *agent) start(ctx context.Context) error {
 		if i > 0 && maps.EqualFunc(choice, choices[i-1], (*bundle).sameFiles) {
 			continue
 		}
-		if err = a.load(ctx, choice, a.nginx.start); err == nil {
+		err = a.load(ctx, choice, a.nginx.start)
+		if err != nil && len(choice) == 0 && a.dir.loneSource && strings.Contains(err.Error(), `"location" directive is not allowed`) {
+			// Without a ConfigMap, nothing else tells that the only target is a stream.
+			a.dir.inStream = true
+			err = a.load(ctx, choice, a.nginx.start)
+		}
+		if err == nil {
 			a.loaded = choice
 			if len(choice) > 0 {
 				a.remember()
@@ -243,6 +253,11 @@ func (a *agent) serve(ctx context.Context, signals <-chan os.Signal) {
 			}
 		case s := <-signals:
 			a.nginx.signal(s)
+			if s == syscall.SIGHUP {
+				// The user's own files have changed.
+				a.noteFlaws(a.inspect(a.dir.committed))
+				due = time.After(debounce)
+			}
 		case <-a.nginx.exited:
 			return
 		case <-ctx.Done():
@@ -266,7 +281,7 @@ func (a *agent) catchUp(ctx context.Context) bool {
 			}
 			t.refused, done = err, done && err == nil
 		}
-		t.Report(t.state(a.loaded[t.Name()]))
+		t.Report(t.state(a.loaded[t.Name()], a.flaws[t.Name()].first()))
 	}
 	return done
 }
@@ -297,11 +312,22 @@ func (a *agent) load(ctx context.Context, next bundles, run func(context.Context
 	if err == nil {
 		err = g.checkIncluded(dump)
 	}
+	var flaws map[string]findings
+	if err == nil {
+		flaws = a.inspect(g)
+		for source, found := range flaws {
+			// Harm that nginx runs with already must not hold up the other target.
+			if !next[source].sameFiles(a.dir.running(source)) {
+				err = cmp.Or(err, found.harm)
+			}
+		}
+	}
 	if err == nil {
 		err = run(ctx, g.probe(dump))
 	}
 	if err == nil {
 		a.dir.commit(g)
+		a.noteFlaws(flaws)
 		return nil
 	}
 	undone := a.dir.rollBack(g)
@@ -312,15 +338,40 @@ func (a *agent) load(ctx context.Context, next bundles, run func(context.Context
 	return next.redact(errors.Join(err, undone))
 }
 
+// inspect compares the current generation with the user's files around it.
+func (a *agent) inspect(g *generation) map[string]findings {
+	config, err := readConfig(a.nginx.mainFile(), g.markPrefix())
+	if err != nil {
+		a.Log.Warn("cannot check that Weir's lines and yours leave each other in force", "error", err)
+	}
+	flaws := map[string]findings{}
+	for source, b := range g.bundles {
+		flaws[source] = inspect(config, b.context())
+	}
+	return flaws
+}
+
+func (a *agent) noteFlaws(flaws map[string]findings) {
+	for source, found := range flaws {
+		if err := found.first(); err != nil && fmt.Sprint(a.flaws[source].first()) != err.Error() {
+			a.Log.Error("loaded, but not enforced as written", "source", source, "error", err)
+		}
+	}
+	a.flaws = flaws
+}
+
 func (a *agent) remember() {
 	if err := a.dir.remember(a.loaded); err != nil {
 		a.Log.Warn("a restart will not find this configuration", "error", err)
 	}
 }
 
-func (t *target) state(loaded *bundle) report.Target {
+func (t *target) state(loaded *bundle, flaw error) report.Target {
 	var state report.Target
-	if loaded != nil {
+	switch {
+	case loaded != nil && flaw != nil:
+		state.Failed, state.Error = loaded.Revision, flaw.Error()
+	case loaded != nil:
 		state.Loaded = loaded.Revision
 	}
 	switch {

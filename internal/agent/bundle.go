@@ -53,6 +53,14 @@ func newBundle(data map[string]string) (*bundle, error) {
 	return b, nil
 }
 
+// context is the block of nginx's configuration that includes the files.
+func (b *bundle) context() string {
+	if b.Stream {
+		return "stream"
+	}
+	return "http"
+}
+
 func (b *bundle) sameFiles(other *bundle) bool {
 	return other != nil && maps.Equal(b.Files, other.Files)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -153,6 +154,18 @@ var _ = Describe("With --configmap", Ordered, ContinueOnFailure, func() {
 		api.connect()
 		Eventually(p.limits).WithArguments("/b").Should(BeTrue())
 		Eventually(reports).WithContext(ctx).WithTimeout(patience).Should(ContainElement(report.Target{Loaded: 2}))
+	})
+
+	It("does not report rules as loaded while a location hides them", func(ctx context.Context) {
+		p.configure(own{location: ownLimit})
+		write(ctx, limiting("/a", 1))
+		p.run(flags...)
+		expectReport(ctx, SatisfyAll(HaveField("Loaded", BeZero()), HaveField("Failed", int64(1)), HaveField("Error", ContainSubstring("limits.conf"))))
+
+		p.configure(own{location: ownLimit + limitsConf})
+		p.agent.Signal(syscall.SIGHUP)
+		expectReport(ctx, report.Target{Loaded: 1})
+		Eventually(p.limits).WithArguments("/a").Should(BeTrue())
 	})
 
 	It("refuses a name that no nginx target has", func() {

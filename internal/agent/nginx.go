@@ -19,13 +19,12 @@ const (
 	// loadTimeout bounds a test, and the wait for nginx to run a configuration.
 	loadTimeout   = 30 * time.Second
 	probeInterval = 10 * time.Millisecond
-	// handover outlasts the 100 ms for which nginx lets old workers accept connections.
-	handover = 120 * time.Millisecond
 )
 
 var errUnconfirmed = fmt.Errorf("nginx did not run the new configuration within %s; see its error log", loadTimeout)
 
 var (
+	dumpedFile   = regexp.MustCompile(`(?m)^# configuration file (.+):$`)
 	daemonOff    = regexp.MustCompile(`(?m)^(?:[^#\n]*;)?\s*daemon\s+off\s*;`)
 	logsToStdout = regexp.MustCompile(`(?m)^\s*error_log\s+"?/dev/stdout`)
 	unixListener = regexp.MustCompile(`\blisten\s+(?:"unix:([^"]+)"|unix:([^\s;]+))`)
@@ -62,6 +61,14 @@ func (n *nginx) test(ctx context.Context) ([]byte, error) {
 	}
 	n.dump = dump
 	return dump, nil
+}
+
+// mainFile is nginx.conf, which nginx -T prints first.
+func (n *nginx) mainFile() string {
+	if found := dumpedFile.FindSubmatch(n.dump); found != nil {
+		return string(found[1])
+	}
+	return ""
 }
 
 // foreground returns nginx's arguments with daemon off, unless that is set
@@ -115,7 +122,7 @@ func (n *nginx) start(ctx context.Context, p probe) error {
 		_ = syscall.Kill(-process.Process.Pid, syscall.SIGKILL)
 		close(exited)
 	}()
-	err := n.confirm(ctx, p, 0, func() {})
+	err := n.confirm(ctx, p, func(time.Duration) bool { return true }, func() {})
 	if err != nil && ctx.Err() == nil {
 		n.stop(syscall.SIGTERM, nil)
 	}
@@ -127,8 +134,9 @@ func (n *nginx) reload(ctx context.Context, p probe) error {
 	n.errors.reset()
 	readLog, closeLog := n.followLogFile()
 	defer closeLog()
+	old := workersOf(n.process.Process.Pid)
 	n.signal(syscall.SIGHUP)
-	return n.confirm(ctx, p, handover, readLog)
+	return n.confirm(ctx, p, old.retired, readLog)
 }
 
 // followLogFile reads what nginx appends from now on to an error log that is a
@@ -146,8 +154,8 @@ func (n *nginx) followLogFile() (read, done func()) {
 	return func() {}, func() {}
 }
 
-// confirm waits until nginx has given the probe's answer, and no other, for steady.
-func (n *nginx) confirm(ctx context.Context, p probe, steady time.Duration, readLog func()) error {
+// confirm waits until nginx has given the probe's answer, and no other, for long enough.
+func (n *nginx) confirm(ctx context.Context, p probe, enough func(time.Duration) bool, readLog func()) error {
 	ticker := time.NewTicker(probeInterval)
 	defer ticker.Stop()
 	deadline := time.After(loadTimeout)
@@ -166,7 +174,7 @@ func (n *nginx) confirm(ctx context.Context, p probe, steady time.Duration, read
 			if since.IsZero() {
 				since = time.Now()
 			}
-			if time.Since(since) >= steady {
+			if enough(time.Since(since)) {
 				return nil
 			}
 			continue

@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -45,11 +46,11 @@ func configMap(dataPlane rules.DataPlane, revision int64, policies ...rules.Poli
 }
 
 // limiting passes one request to the path, and then none while a spec runs.
-func limiting(path string, revision int64) map[string]string {
+func limiting(path string, revision int64, morePaths ...string) map[string]string {
 	GinkgoHelper()
 	return configMap(rules.Nginx, revision, rules.Policy{
 		Source: rules.Source{Name: "api"}, Algorithm: rules.TokenBucket,
-		When:   []rules.Condition{{Attribute: rules.Path, Operator: rules.In, Values: []string{path}}},
+		When:   []rules.Condition{{Attribute: rules.Path, Operator: rules.In, Values: append(morePaths, path)}},
 		Limits: []rules.Limit{{Count: 1, Period: rules.Minute}},
 	})
 }
@@ -96,6 +97,8 @@ func newPod() *pod {
 		}`, p.address)}
 	p.Instance = nginx.Prepare(p.config)
 	p.command = p.Command()
+	// A volume is there, and so watched, before its ConfigMap.
+	Expect(errors.Join(os.Mkdir(p.volume(), 0o755), os.Mkdir(p.Path("stream"), 0o755))).To(Succeed())
 	return p
 }
 

@@ -33,6 +33,7 @@ var _ = Describe("With a volume", func() {
 	BeforeEach(func() { p = newPod() })
 
 	It("starts without limits while there is no ConfigMap, follows it, and keeps its limits if it goes", func() {
+		Expect(os.Remove(p.volume())).To(Succeed())
 		p.run("--from", p.volume())
 		Expect(p.limits("/a")).To(BeFalse())
 		mount(p.volume(), limiting("/a", 1))
@@ -139,13 +140,18 @@ var _ = Describe("With a volume", func() {
 				}
 			})
 		}
+		path := func(revision int64) string { return fmt.Sprintf("/r%03d", revision) }
 		for revision := range int64(100) {
-			mount(p.volume(), limiting(fmt.Sprint("/", revision), revision))
-			// The next change waits in line while the agent confirms this one.
-			Eventually(p.limits).WithArguments(fmt.Sprint("/", revision)).Should(BeTrue())
+			// Each change waits in line while the agent loads the one before, and keeps that one's path.
+			mount(p.volume(), limiting(path(revision), revision, path(revision-1)))
+			if revision > 0 {
+				Eventually(p.limits).WithArguments(path(revision - 1)).Should(BeTrue())
+			}
+			Eventually(os.ReadFile).WithArguments(p.Path("run", "current", "http.conf")).Should(ContainSubstring(path(revision)))
 		}
-		stop()
+		Eventually(p.limits).WithArguments(path(99)).Should(BeTrue())
 		Eventually(func() int { return strings.Count(p.said(), "msg=loaded") }).Should(Equal(100))
+		stop()
 		Expect(served.Load()).To(BeNumerically(">", 1000))
 	})
 

@@ -33,9 +33,11 @@ type workDir struct {
 	path string
 	// loneSource lets a stream target's server.conf keep that name too.
 	loneSource bool
-	lock       *os.File
+	// inStream says that a stream server includes server.conf, where no location may stand.
+	inStream bool
+	lock     *os.File
 	// committed is the generation that nginx runs.
-	committed string
+	committed *generation
 }
 
 func openWorkDir(path string, loneSource bool) (*workDir, error) {
@@ -104,7 +106,7 @@ func (d *workDir) point(name string) error {
 }
 
 func (d *workDir) commit(g *generation) {
-	d.committed = g.name
+	d.committed = g
 	// Whatever cannot be removed now is tried again at the next commit.
 	entries, _ := os.ReadDir(d.path)
 	for _, entry := range entries {
@@ -114,9 +116,17 @@ func (d *workDir) commit(g *generation) {
 	}
 }
 
+// running returns a source's bundle in the committed generation, or nil.
+func (d *workDir) running(source string) *bundle {
+	if d.committed == nil {
+		return nil
+	}
+	return d.committed.bundles[source]
+}
+
 func (d *workDir) rollBack(g *generation) error {
-	if d.committed != "" {
-		if err := d.point(d.committed); err != nil {
+	if d.committed != nil {
+		if err := d.point(d.committed.name); err != nil {
 			return err
 		}
 	}
@@ -125,9 +135,10 @@ func (d *workDir) rollBack(g *generation) error {
 
 // files has every name, whatever has been delivered, so that includes never fail.
 func (g *generation) files() (map[string]string, error) {
-	files := map[string]string{
-		conf.HTTPFile: conf.NoRules, conf.ServerFile: "", conf.LimitsFile: "", conf.RoomFile: "",
-		conf.StreamFile: "", streamServerFile: "",
+	files := conf.NoRules()
+	files[conf.StreamFile], files[streamServerFile] = "", ""
+	if g.dir.inStream {
+		files[conf.ServerFile] = ""
 	}
 	sourceOfKind := map[bool]string{}
 	for _, source := range slices.Sorted(maps.Keys(g.bundles)) {
@@ -150,7 +161,9 @@ func (g *generation) files() (map[string]string, error) {
 }
 
 // mark is the last line of a file, by which it is known in the output of nginx -T.
-func (g *generation) mark(file string) string { return "# " + g.name + "/" + file + "\n" }
+func (g *generation) mark(file string) string { return g.markPrefix() + file + "\n" }
+
+func (g *generation) markPrefix() string { return "# " + g.name + "/" }
 
 func (g *generation) included(dump []byte, file string) bool {
 	return bytes.Contains(dump, []byte(g.mark(file)))

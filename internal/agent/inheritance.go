@@ -1,0 +1,153 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	conf "github.com/weir-dev/weir/internal/render/nginx"
+)
+
+// An nginx block inherits a directive only if it has none of that name. So
+// Weir's lines can switch off the user's, and the user's can switch off Weir's,
+// while nginx says nothing. Only the whole configuration shows it.
+
+const (
+	errorPage    = "error_page"
+	dryRunSuffix = "_dry_run"
+)
+
+var (
+	limitDirectives     = []string{"limit_req", "limit_conn"}
+	inheritedDirectives = []string{"limit_req", "limit_req_dry_run", "limit_conn", "limit_conn_dry_run", errorPage}
+)
+
+// findings are the first of each kind in an http or a stream block.
+type findings struct {
+	// harm is where Weir's files would change what the user's lines do, or refuse during a dry run.
+	harm error
+	// gap is where requests escape Weir's limits.
+	gap error
+}
+
+func (f findings) first() error { return cmp.Or(f.harm, f.gap) }
+
+// inForce is the inheritedDirectives that apply in a block, by name.
+type inForce map[string][]*directive
+
+// enter returns what applies inside a block, of the directives that count.
+func (outer inForce) enter(block []*directive, counts func(*directive) bool) inForce {
+	own := inForce{}
+	for _, d := range block {
+		if counts(d) && slices.Contains(inheritedDirectives, d.name) {
+			own[d.name] = append(own[d.name], d)
+		}
+	}
+	inner := inForce{}
+	maps.Copy(inner, outer)
+	maps.Copy(inner, own)
+	return inner
+}
+
+func (f inForce) dryRun(limit string) bool {
+	return slices.ContainsFunc(f[limit+dryRunSuffix], func(d *directive) bool { return slices.Equal(d.args, []string{"on"}) })
+}
+
+func isWeirs(d *directive) bool { return d.weirs }
+
+// scope is a block as nginx sees it, as it would be without Weir, and as Weir means it.
+type scope struct {
+	block               *directive
+	actual, users, weir inForce
+}
+
+// inspect looks through the http or stream block of a configuration.
+func inspect(config []*directive, context string) (found findings) {
+	for _, d := range config {
+		if d.name == context {
+			scope{}.enter(d).walk(&found)
+		}
+	}
+	return found
+}
+
+func (s scope) enter(block *directive) scope {
+	return scope{
+		block:  block,
+		actual: s.actual.enter(block.block, func(*directive) bool { return true }),
+		users:  s.users.enter(block.block, func(d *directive) bool { return !d.weirs }),
+		weir:   s.weir.enter(block.block, isWeirs),
+	}
+}
+
+func (s scope) walk(found *findings) {
+	for _, limit := range limitDirectives {
+		found.harm = cmp.Or(found.harm, s.harmToLimits(limit))
+		found.gap = cmp.Or(found.gap, s.gapInLimits(limit))
+	}
+	found.harm = cmp.Or(found.harm, s.harmToErrorPages())
+	found.gap = cmp.Or(found.gap, s.gapInClosing())
+	for _, d := range s.block.block {
+		if !d.weirs && d.inherits() {
+			s.enter(d).walk(found)
+		}
+	}
+}
+
+func (s scope) harmToLimits(limit string) error {
+	users, dryRun := s.users[limit], s.actual.dryRun(limit)
+	switch {
+	case len(users) > 0 && !slices.Contains(s.actual[limit], users[0]):
+		return fmt.Errorf("the policies' limits would hide the %s; repeat that line in the %s", users[0], s.block)
+	case len(users) > 0 && dryRun && !s.users.dryRun(limit):
+		return fmt.Errorf("a DryRun policy would also stop the %s from refusing; "+
+			"have that line in locations that include %s", users[0], conf.LimitsFile)
+	case len(users) > 0 && !dryRun && s.users.dryRun(limit):
+		return fmt.Errorf("a DryRun policy would end the dry run of the %s; take %s out of the %s", users[0], conf.LimitsFile, s.block)
+	case s.weir.dryRun(limit) && !dryRun && slices.ContainsFunc(s.actual[limit], isWeirs):
+		return fmt.Errorf("the %s would make a DryRun policy refuse; remove that line", s.actual[limit+dryRunSuffix][0])
+	}
+	return nil
+}
+
+func (s scope) gapInLimits(limit string) error {
+	switch {
+	// A dry run refuses nothing anyway, and limits.conf then has the switch too.
+	case len(s.weir[limit]) == 0 || len(s.weir[limit+dryRunSuffix]) > 0:
+		return nil
+	case !slices.ContainsFunc(s.actual[limit], isWeirs):
+		return fmt.Errorf("the %s hides the policies' limits; include %s beside it", s.actual[limit][0], conf.LimitsFile)
+	case s.actual.dryRun(limit):
+		return fmt.Errorf("the %s also stops the policies from refusing; remove that line", s.actual[limit+dryRunSuffix][0])
+	}
+	return nil
+}
+
+// harmToErrorPages lets the page for 429 go, which a rate of connections has to replace.
+func (s scope) harmToErrorPages() error {
+	for _, page := range s.users[errorPage] {
+		if !slices.Contains(s.actual[errorPage], page) && slices.ContainsFunc(statusesOf(page), func(code string) bool { return code != "429" }) {
+			return fmt.Errorf("a rate of connections would hide the %s; repeat that line in the %s", page, s.block)
+		}
+	}
+	return nil
+}
+
+func (s scope) gapInClosing() error {
+	if len(s.weir[errorPage]) == 0 {
+		return nil
+	}
+	pages := s.actual[errorPage]
+	// nginx takes the first page for a status.
+	first := pages[max(slices.IndexFunc(pages, func(d *directive) bool { return slices.Contains(statusesOf(d), "429") }), 0)]
+	if slices.Contains(statusesOf(first), "429") && slices.Contains(first.args, conf.CloseLocation) {
+		return nil
+	}
+	return fmt.Errorf("the %s lets a refused connection carry on; put `error_page 429 = %s;` before it", first, conf.CloseLocation)
+}
+
+func statusesOf(page *directive) []string {
+	statuses := slices.Clone(page.args[:max(len(page.args)-1, 0)])
+	return slices.DeleteFunc(statuses, func(arg string) bool { return arg == "" || arg[0] == '=' })
+}

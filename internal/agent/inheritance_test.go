@@ -1,0 +1,116 @@
+package agent_test
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/weir-dev/weir/pkg/rules"
+	"github.com/weir-dev/weir/test/rig"
+	"github.com/weir-dev/weir/test/rig/nginx"
+)
+
+// own is the user's lines in each block.
+type own struct{ http, server, location string }
+
+const (
+	ownLimit   = "limit_req zone=own;"
+	limitsConf = "include run/current/limits.conf;"
+)
+
+// configure gives the user zones that count only requests for /own.
+func (p *pod) configure(lines own) {
+	GinkgoHelper()
+	Expect(p.Configure(nginx.Config{HTTP: fmt.Sprintf(`include run/current/http.conf;
+		map $uri $own { /own 1; }
+		limit_req_zone $own zone=own:1m rate=1r/m; limit_conn_zone $own zone=ownconn:1m; limit_req_status 429;
+		%s
+		server {
+			listen %s;
+			include run/current/server.conf;
+			%s
+			location / { empty_gif;
+				%s
+			}
+		}`, lines.http, p.address, lines.server, lines.location)})).To(Succeed())
+}
+
+var _ = Describe("Beside the user's own lines, the agent", func() {
+	var p *pod
+	BeforeEach(func() { p = newPod() })
+
+	rate := rules.Policy{Source: rules.Source{Name: "api"}, Algorithm: rules.TokenBucket, Limits: []rules.Limit{{Count: 1, Period: rules.Minute}}}
+	dryRun, connections := rate, rate
+	dryRun.Mode = rules.DryRun
+	connections.Limits = []rules.Limit{{Count: 1, Period: rules.Minute, Connections: true}}
+	inFlight := rules.Policy{Source: rate.Source, Algorithm: rules.Concurrency, Limits: []rules.Limit{{Count: 1, Connections: true}}}
+	run := func(policy rules.Policy, lines own) {
+		p.configure(lines)
+		mount(p.volume(), configMap(rules.Nginx, 1, policy))
+		p.run("--from", p.volume())
+	}
+	const at = ` at \S+nginx.conf:\d+`
+
+	DescribeTable("refuses rules that would change what those do", func(policy rules.Policy, lines own, reason string) {
+		run(policy, lines)
+		Eventually(p.said).Should(MatchRegexp("not loaded.*" + reason))
+		Expect(p.limits("/a")).To(BeFalse())
+		Expect(p.limits("/own")).To(Equal(strings.Contains(fmt.Sprint(lines), ownLimit) && !strings.Contains(fmt.Sprint(lines), "dry_run on")))
+	},
+		Entry("a rate in http", rate, own{http: ownLimit}, "hide the limit_req"+at+"; repeat that line in the server"+at),
+		Entry("a limit_conn in http", inFlight, own{http: "limit_conn ownconn 1;"}, "hide the limit_conn"+at),
+		Entry("a rate in server, under limits.conf", rate, own{server: ownLimit, location: limitsConf}, "repeat that line in the location"),
+		Entry("a rate in server, in a dry run", dryRun, own{server: ownLimit}, "stop the limit_req"+at+" from refusing"),
+		Entry("a rate in a location, in a dry run", dryRun, own{location: ownLimit}, "stop the limit_req"+at+" from refusing"),
+		Entry("their own dry run", dryRun, own{http: "limit_req_dry_run on;", location: ownLimit + limitsConf}, "end the dry run"),
+		Entry("a dry run switched off", dryRun, own{location: "limit_req_dry_run off;"}, "make a DryRun policy refuse"),
+		Entry("a page in http", connections, own{http: "error_page 429 502 /sorry;"}, "hide the error_page"+at),
+	)
+
+	DescribeTable("loads rules that those weaken, and says where", func(policy rules.Policy, lines own, reason string) {
+		run(policy, lines)
+		Expect(p.said()).To(MatchRegexp("loaded, but not enforced as written.*" + reason))
+	},
+		Entry("a location's limit", rate, own{location: ownLimit}, "limit_req"+at+" hides the policies' limits; include limits.conf"),
+		Entry("a dry run in http", rate, own{http: "limit_req_dry_run on;"}, "limit_req_dry_run"+at),
+		Entry("a location's page", connections, own{location: "error_page 502 /sorry;"}, "error_page"+at+" lets a refused connection"),
+		Entry("a page for 429 first", connections, own{location: "error_page 429 /sorry; error_page 429 = @weir_close;"}, "error_page"+at),
+	)
+
+	DescribeTable("has no objection to", func(policy rules.Policy, lines own) {
+		run(policy, lines)
+		Expect(p.limits("/a")).To(Equal(policy.Mode != rules.DryRun))
+		Expect(p.said()).NotTo(MatchRegexp("level=(WARN|ERROR)"))
+	},
+		Entry("a limit repeated in server", rate, own{http: ownLimit, server: ownLimit}),
+		Entry("a limit of the other kind", rate, own{http: "limit_conn ownconn 1;", location: "limit_conn ownconn 2;"}),
+		Entry("a dry run with limits.conf", dryRun, own{location: ownLimit + limitsConf}),
+		Entry("repeated pages", connections, own{"error_page 502 /sorry;", "error_page 502 /sorry;", "error_page 429 = @weir_close; error_page 404 /none;"}),
+		Entry("a page for 429 alone", connections, own{http: "error_page 429 =503 /sorry;"}),
+	)
+
+	It("looks again after SIGHUP", func() {
+		run(rate, own{})
+		p.configure(own{location: ownLimit})
+		p.agent.Signal(syscall.SIGHUP)
+		Eventually(p.said).Should(ContainSubstring("hides the policies' limits"))
+	})
+
+	It("refuses rules that would hide a limit in stream", func() {
+		Expect(p.Configure(nginx.Config{Stream: fmt.Sprintf(`include run/current/stream.conf;
+			limit_conn_zone $server_port zone=own:1m; limit_conn own 5;
+			server { listen %s; include run/current/stream-server.conf; return hello; }`, rig.FreeAddress())})).To(Succeed())
+		mount(p.volume(), configMap(rules.NginxStream, 1, inFlight))
+		p.run("--from", p.volume())
+		Eventually(p.said).Should(MatchRegexp("not loaded.*hide the limit_conn" + at))
+	})
+
+	It("has @weir_close before there is a ConfigMap", func() {
+		p.configure(own{location: ownLimit + "error_page 429 = @weir_close;"})
+		p.run("--from", p.volume())
+		Expect(p.limits("/own")).To(BeTrue())
+	})
+})
