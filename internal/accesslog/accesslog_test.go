@@ -109,6 +109,10 @@ var _ = DescribeTable("one line",
 		`{"t":1772704800.500,"l":"2026-03-05T10:00:00+00:00","rt":0.125,"h":"shop.example","m":"POST","u":"/?next=/","k":"a\"\u00e9","s":"ann"}`,
 		`{"t":$msec,"l":"$time_iso8601","rt":$request_time,"h":"$host","m":"$request_method","u":"$request_uri","k":"$http_x_api_key","s":"${claim.sub}"}`,
 		"custom", 375*time.Millisecond, 125*time.Millisecond, values{"host": "shop.example", "header.x-api-key": `a"é`, "claim.sub": "ann"}),
+	Entry("an Envoy json_format, whose lines have another order, nulls and numbers",
+		`{"key":null,"m":"POST","ms":31,"p":"/?next=/","t":"2026-03-05T10:00:00Z"}`,
+		`{"t": "%START_TIME%", "p": "%REQ(:PATH)%", "m": "%REQ(:METHOD)%", "ms": "%DURATION%", "key": "%REQ(X-API-KEY)%", "code": "%RESPONSE_CODE%"}`,
+		"custom", 0*time.Second, 31*time.Millisecond, values{"header.x-api-key": ""}),
 	Entry("an Envoy format string", `2026-03-05T10:00:00Z POST /?next=/ a key`,
 		`%START_TIME% %REQ(:METHOD)% %REQ(X-ENVOY-ORIGINAL-PATH?:PATH):200% %REQ(X-API-KEY)%\n`,
 		"custom", 0*time.Second, 0*time.Second, values{"header.x-api-key": "a key"}),
@@ -161,6 +165,78 @@ var _ = Describe("a log", func() {
 		Expect(offsets(entries)).To(Equal([]time.Duration{0, 250 * time.Millisecond, 500 * time.Millisecond, 750 * time.Millisecond}))
 	})
 
+	It("spreads a second evenly even if it holds more lines than are sorted", func() {
+		const lines = 2 * accesslog.SortedLines
+		entries, _, err := read(strings.Repeat(common+"\n", lines), "")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(offsets(entries)[lines/2]).To(Equal(500 * time.Millisecond))
+	})
+
+	It("loses and misnumbers no line between blocks, whatever the lines' lengths", func() {
+		random := rand.New(rand.NewPCG(5, 6))
+		for range 10 {
+			var log strings.Builder
+			var paths []string
+			var bad []int64
+			const lines = 60
+			for number := int64(1); number <= lines; number++ {
+				path := fmt.Sprint(number, strings.Repeat("x", random.IntN([]int{10, accesslog.MaxLine - 200, 12 * accesslog.MaxLine}[random.IntN(5)/2])))
+				line := strings.Replace(common, "%2F", path, 1)
+				if log.WriteString(line + "\n"); len(line) > accesslog.MaxLine {
+					bad = append(bad, number)
+				} else {
+					paths = append(paths, path)
+				}
+			}
+			entries, reader, err := read(log.String(), "")
+			Expect(err).NotTo(HaveOccurred())
+			Expect(slices.EqualFunc(entries, paths, func(e accesslog.Entry, path string) bool { return e.Request.Get("query.next") == path })).To(BeTrue())
+			Expect(reader.Summary).To(And(HaveField("Lines", int64(lines)), HaveField("Unreadable", int64(len(bad)))))
+			for i, line := range reader.Summary.FirstUnreadable {
+				Expect(line.Number).To(Equal(bad[i]))
+			}
+		}
+	})
+
+	It("reads a JSON line as it would alone, whatever the lines before it looked like", func() {
+		random := rand.New(rand.NewPCG(7, 8))
+		extras := []string{
+			`"a":1`, `"note":"\"method\":\"PUT\""`, `"upstream":{"method":"PUT","duration":9}`, `"tags":["method","duration"]`, `"route":"` + strings.Repeat("r", 90) + `"`,
+		}
+		var lines []string
+		var want []accesslog.Entry
+		for i := range 2000 {
+			pairs := strings.Split(strings.Trim(strings.NewReplacer("31", fmt.Sprint(i), "%2F", fmt.Sprint(`\u00e9`, i)).Replace(gateway), "{}"), ",")
+			if i%100 > 90 {
+				random.Shuffle(len(pairs), func(a, b int) { pairs[a], pairs[b] = pairs[b], pairs[a] })
+			}
+			for range random.IntN(4) {
+				pairs = slices.Insert(pairs, random.IntN(len(pairs)), extras[random.IntN(len(extras))])
+			}
+			line := "{" + strings.Join(pairs, ",") + "}"
+			if i%7 == 0 {
+				line = strings.ReplaceAll(line, `n":`, `n": `)
+			}
+			lines = append(lines, line)
+			want = append(want, accesslog.Entry{Arrived: ten.Add(250 * time.Millisecond).UnixNano(), Took: time.Duration(i) * time.Millisecond})
+		}
+		entries, _, err := read(strings.Join(lines, "\n"), "")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(entries).To(HaveLen(len(want)))
+		for i, entry := range entries {
+			Expect([]string{entry.Request.Get("method"), entry.Request.Get("query.next")}).To(Equal([]string{"POST", fmt.Sprint("é", i)}), lines[i])
+			entry.Request = nil
+			Expect(entry).To(Equal(want[i]), lines[i])
+		}
+	})
+
+	It("is found after a controller's long start", func() {
+		entries, reader, err := read(strings.Repeat("I0305 10:00:00.000000 7 store.go:1] starting\n", 20_000)+combined, "")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(entries).To(HaveLen(1))
+		Expect(reader.Summary).To(And(HaveField("Format", "nginx"), HaveField("Unreadable", int64(20_000))))
+	})
+
 	stamped := func(millis []int64) string {
 		var log strings.Builder
 		for _, ms := range millis {
@@ -199,7 +275,9 @@ var _ = Describe("a log", func() {
 		Entry("empty", "\n", "", "the log is empty"),
 		Entry("unknown", "hello\n", "", `line 1 (does not fit the format) begins "hello"; describe it with --log-format`),
 		Entry("ended by CR alone", combined+"\r"+combined, "", "not CR alone"),
+		Entry("large, and ended by CR alone", strings.Repeat(combined+"\r", 5000), "", "not CR alone"),
 		Entry("with other times", strings.Replace(envoy, "T10", " 10", 1), "", "the time is not valid"),
+		Entry("JSON with other keys", strings.Replace(gateway, "duration", "ms", 1), "", "it lacks the key duration"),
 		Entry("in another format than stated", envoy, "nginx", "no line fits --log-format"),
 		Entry("a misspelt format", combined, "ngnix", "is not one of ingress-nginx, nginx"),
 		Entry("a format without time", combined, "$remote_addr $request", "has no time"),
@@ -212,6 +290,7 @@ func FuzzRead(f *testing.F) {
 	for _, line := range []string{common, combined, envoy, istio, gateway} {
 		f.Add(line+"\n"+line, "")
 	}
+	f.Add(gateway, `{"start_time":"%START_TIME%","user-agent":"%REQ(USER-AGENT)%"}`)
 	f.Add("1772704800.5 0.1 \"a\\u00e9\"\n1772704700.5 - \"\\x\"", `$msec $request_time "$http_user_agent"`)
 	f.Fuzz(func(t *testing.T, log, template string) {
 		entries, reader, err := read(log, template)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
@@ -89,13 +91,16 @@ func FormatNames() []string {
 	return names
 }
 
-// ParseFormat reads one of FormatNames, an nginx log_format or an Envoy format string.
+// ParseFormat reads one of FormatNames, an nginx log_format, an Envoy format string or an Envoy json_format.
 func ParseFormat(text string) (*Format, error) {
 	if at := slices.Index(FormatNames(), text); at >= 0 {
 		return defaults[at], nil
 	}
 	if !variableSyntax.MatchString(text) {
 		return nil, fmt.Errorf("%.60q is not one of %s, and holds no $variable or %%OPERATOR%%", text, strings.Join(FormatNames(), ", "))
+	}
+	if gjson.Valid(text) && !strings.Contains(text, "$") {
+		return parseJSONFormat(text)
 	}
 	return parseTemplate("custom", strings.TrimSuffix(strings.TrimSpace(text), `\n`))
 }
@@ -124,10 +129,29 @@ func parseTemplate(name, template string) (*Format, error) {
 		}
 		format.columns = append(format.columns, c)
 	}
-	if !format.has(endLocal, endISO, endUnix, startISO) {
+	return format.timed()
+}
+
+// parseJSONFormat goes by keys, because Envoy writes them in an order of its
+// own, and numbers and missing values without quotes.
+func parseJSONFormat(text string) (*Format, error) {
+	format := &Format{Name: "custom", json: true}
+	for key, value := range gjson.Parse(text).ForEach {
+		if variable := variableSyntax.FindStringSubmatch(value.Str); variable != nil && variable[0] == value.Str {
+			if c := envoyColumn(variable[3]); c.meaning != ignored {
+				c.keys = []string{key.Str}
+				format.columns = append(format.columns, c)
+			}
+		}
+	}
+	return format.timed()
+}
+
+func (f *Format) timed() (*Format, error) {
+	if !f.has(endLocal, endISO, endUnix, startISO) {
 		return nil, errors.New("the format has no time; it needs $msec, $time_local, $time_iso8601 or a plain %START_TIME%")
 	}
-	return format, nil
+	return f, nil
 }
 
 var knownColumns = map[string]column{

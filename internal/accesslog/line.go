@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
@@ -45,10 +43,7 @@ type lineParser struct {
 	method, path, forwarded bool
 	wholeSeconds            bool
 
-	// keys are those of a JSON line that have a column. So few are searched faster than hashed.
-	keys       []string
-	keyColumns []int
-
+	json  jsonSplitter
 	cells []string
 	// values is carved up among entries, to allocate once for many.
 	values rules.Request
@@ -65,14 +60,11 @@ func newLineParser(format *Format, attributes []rules.Attribute) *lineParser {
 		return slices.ContainsFunc(attributes, func(a rules.Attribute) bool { return a == logged || a.Raw() == logged })
 	}
 	p := &lineParser{
-		format: format, cells: make([]string, len(format.columns)), wholeSeconds: format.WholeSeconds(),
+		format: format, cells: make([]string, len(format.columns)), json: jsonSplitter{columns: format.columns}, wholeSeconds: format.WholeSeconds(),
 		method: wants(rules.Method), path: wants(rules.Path), forwarded: wants(rules.ClientIP) && format.ClientIsForwarded(),
 	}
-	for i, c := range format.columns {
+	for _, c := range format.columns {
 		p.wanted = append(p.wanted, wants(c.attribute))
-		for _, key := range c.keys {
-			p.keys, p.keyColumns = append(p.keys, key), append(p.keyColumns, i)
-		}
 	}
 	return p
 }
@@ -84,7 +76,7 @@ func (p *lineParser) parse(line string) (entry Entry, err error) {
 		// What follows the last column is ignored, and here that would be the rest of the log.
 		err = errReturn
 	case p.format.json:
-		err = p.splitJSON(line)
+		err = p.json.split(line, p.cells)
 	default:
 		err = p.split(line)
 	}
@@ -172,27 +164,6 @@ func (p *lineParser) endOfCell(text, until string) int {
 		}
 		from = at + 1
 	}
-}
-
-func (p *lineParser) splitJSON(line string) error {
-	if !strings.HasPrefix(line, "{") || !strings.HasSuffix(line, "}") {
-		return errShape
-	}
-	var found uint
-	gjson.Parse(line).ForEach(func(key, value gjson.Result) bool {
-		if at := slices.Index(p.keys, key.Str); at >= 0 {
-			i := p.keyColumns[at]
-			if p.cells[i] = value.Str; value.Type == gjson.Number {
-				p.cells[i] = value.Raw
-			}
-			found |= 1 << i
-		}
-		return true
-	})
-	if found != 1<<len(p.cells)-1 {
-		return errShape
-	}
-	return nil
 }
 
 func (p *lineParser) parseTime(kind meaning, text string) (int64, error) {

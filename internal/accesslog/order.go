@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"slices"
 	"time"
+	"unsafe"
 )
 
-// A sorter holds back this many lines, or this many bytes of them.
+// A sorter holds back this many lines behind its oldest second, unless their entries take more than this many bytes.
 const (
 	SortedLines = 50_000
 	sortedBytes = 32 << 20
@@ -35,7 +36,11 @@ type second struct {
 }
 
 // push reports whether the entry came in time to be put in its place.
-func (s *sorter) push(entry Entry, size int) bool {
+func (s *sorter) push(entry Entry) bool {
+	size := int(unsafe.Sizeof(entry))
+	for _, value := range entry.Request {
+		size += int(unsafe.Sizeof(value)) + len(value.Text)
+	}
 	unix, reached := entry.Arrived/int64(time.Second), s.reached/int64(time.Second)
 	inTime := unix >= reached
 	unix = max(unix, reached)
@@ -56,9 +61,10 @@ func (s *sorter) push(entry Entry, size int) bool {
 	return inTime
 }
 
-// ready reports whether pop can be called before the log has ended.
+// ready reports whether pop can be called before the log has ended. A second
+// that left before it was whole would have its later lines crowded into its end.
 func (s *sorter) ready() bool {
-	return len(s.leaving) > 0 || s.lines > SortedLines || s.bytes > sortedBytes
+	return len(s.leaving) > 0 || s.bytes > sortedBytes || s.lines > SortedLines && s.lines-len(s.seconds[0].entries) > SortedLines
 }
 
 func (s *sorter) pop() (entry Entry, found bool) {

@@ -3,12 +3,13 @@ package accesslog
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-	"unsafe"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -19,9 +20,11 @@ import (
 const (
 	// MaxLine is the length of the longest line that is read.
 	MaxLine = 64 << 10
-	// A log none of whose first lines can be read is not what it was taken for.
-	linesToRecognise = 1000
-	shownLines       = 5
+	// A log whose first 4 MiB hold no request is not what it was taken for.
+	blocksToRecognise = 16
+	// blocksAhead are parsed side by side. With more, one core could not read and sort fast enough to feed them.
+	blocksAhead = 6
+	shownLines  = 5
 )
 
 // Summary says how the reading of one log went.
@@ -51,10 +54,14 @@ type Reader struct {
 	// Format is known once Open has returned.
 	Format *Format
 
-	lines  *bufio.Reader
-	parser *lineParser
-	order  sorter
-	ended  bool
+	input      cutter
+	attributes []rules.Attribute
+	// ahead are being parsed, oldest first. Each one's goroutine ends by itself.
+	ahead []*block
+	// current holds unsorted, the entries that the sorter has yet to take.
+	current  *block
+	unsorted []Entry
+	order    sorter
 }
 
 // Open reads up to the first request of a log, plain or gzipped. A nil format
@@ -69,42 +76,40 @@ func Open(name string, input io.Reader, format *Format, attributes []rules.Attri
 		}
 	}
 	r := &Reader{
-		Summary: Summary{Name: name},
-		lines:   bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), MaxLine),
+		Summary: Summary{Name: name}, attributes: attributes,
+		input: cutter{input: transform.NewReader(input, unicode.BOMOverride(transform.Nop))},
 	}
 	candidates := defaults
 	if format != nil {
 		candidates = []*Format{format}
 	}
-	if err := r.recognise(candidates, attributes); err != nil {
+	if err := r.recognise(candidates); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return r, nil
 }
 
-func (r *Reader) recognise(candidates []*Format, attributes []rules.Attribute) error {
-	for r.Summary.Unreadable < linesToRecognise {
-		line, err := r.readLine()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+// recognise takes the format of the earliest line that has one.
+func (r *Reader) recognise(candidates []*Format) error {
+	b := &block{}
+	for n := 0; n < blocksToRecognise && !r.input.ended; n++ {
+		if err := r.input.fill(&b.text); err != nil {
 			return err
 		}
-		fault := errShape
+		var earliest int
 		for _, format := range candidates {
-			parser := newLineParser(format, attributes)
-			_, err := parser.parse(line)
-			if err == nil || errors.Is(err, errNotHTTP) {
-				r.Format, r.Summary.Format, r.parser = format, format.Name, parser
-				r.order.spread = format.WholeSeconds()
-				r.take(line)
-				return nil
-			}
-			if !errors.Is(err, errShape) {
-				fault = err
+			b.parser = newLineParser(format, r.attributes)
+			if fit := b.firstFit(); fit > 0 && (r.Format == nil || fit < earliest) {
+				r.Format, earliest = format, fit
 			}
 		}
-		r.skip(line, fault)
+		b.parser = newLineParser(cmp.Or(r.Format, nearest(candidates, b.text.String())), r.attributes)
+		b.parse()
+		r.begin(b)
+		if r.Format != nil {
+			r.Summary.Format, r.order.spread = r.Format.Name, r.Format.WholeSeconds()
+			return nil
+		}
 	}
 	if r.Summary.Unreadable == 0 {
 		return errors.New("the log is empty")
@@ -117,18 +122,28 @@ func (r *Reader) recognise(candidates []*Format, attributes []rules.Attribute) e
 		strings.Join(FormatNames(), ", "), first.Number, first.Reason, first.Start)
 }
 
+// nearest is the format that has most to say about why the first line does not fit.
+func nearest(candidates []*Format, text string) *Format {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return candidates[max(0, slices.IndexFunc(candidates, func(format *Format) bool {
+		_, err := newLineParser(format, nil).parse(strings.TrimSpace(line))
+		return !errors.Is(err, errShape)
+	}))]
+}
+
 // Next returns the next request by time of arrival, and io.EOF after the last.
 func (r *Reader) Next() (Entry, error) {
-	for !r.ended && !r.order.ready() {
-		line, err := r.readLine()
-		switch {
-		case errors.Is(err, io.EOF):
-			r.ended = true
-		case err != nil:
-			return Entry{}, fmt.Errorf("%s: after line %d: %w", r.Summary.Name, r.Summary.Lines, err)
-		default:
-			r.take(line)
+	for !r.order.ready() && (len(r.unsorted) > 0 || len(r.ahead) > 0 || !r.input.ended) {
+		if len(r.unsorted) == 0 {
+			if err := r.nextBlock(); err != nil {
+				return Entry{}, fmt.Errorf("%s: after line %d: %w", r.Summary.Name, r.Summary.Lines, err)
+			}
+			continue
 		}
+		if inTime := r.order.push(r.unsorted[0]); !inTime {
+			r.Summary.Late++
+		}
+		r.unsorted = r.unsorted[1:]
 	}
 	if entry, found := r.order.pop(); found {
 		return entry, nil
@@ -141,49 +156,50 @@ func (r *Reader) Next() (Entry, error) {
 	return Entry{}, io.EOF
 }
 
-func (r *Reader) take(line string) {
-	entry, err := r.parser.parse(line)
-	if err != nil {
-		r.skip(line, err)
-	} else if inTime := r.order.push(entry, len(line)); !inTime {
-		r.Summary.Late++
+func (r *Reader) nextBlock() error {
+	for spare := r.current; len(r.ahead) < blocksAhead && !r.input.ended; spare = nil {
+		b := spare
+		if b == nil {
+			b = &block{parser: newLineParser(r.Format, r.attributes)}
+		}
+		if err := r.input.fill(&b.text); err != nil {
+			return err
+		}
+		b.parsed = make(chan struct{})
+		r.ahead = append(r.ahead, b)
+		go func() {
+			defer close(b.parsed)
+			b.parse()
+		}()
 	}
+	<-r.ahead[0].parsed
+	r.begin(r.ahead[0])
+	r.ahead = slices.Delete(r.ahead, 0, 1)
+	return nil
 }
 
-var errLong = fmt.Errorf("longer than %d bytes", MaxLine)
-
-// readLine returns the next line that is neither blank nor too long. It is valid
-// only until the next call: copying each line would cost a sixth of a replay.
-func (r *Reader) readLine() (string, error) {
-	for {
-		raw, more, err := r.lines.ReadLine()
-		if err != nil {
-			return "", err
-		}
-		r.Summary.Lines++
-		line := strings.TrimSpace(unsafe.String(unsafe.SliceData(raw), len(raw)))
-		if !more && line != "" {
-			return line, nil
-		} else if more {
-			r.skip(line, errLong)
-		}
-		for more {
-			if _, more, err = r.lines.ReadLine(); err != nil {
-				return "", err
-			}
+func (r *Reader) begin(b *block) {
+	r.current, r.unsorted = b, b.entries
+	s := &r.Summary
+	for _, line := range b.summary.FirstUnreadable {
+		if line.Number += s.Lines; len(s.FirstUnreadable) < shownLines {
+			s.FirstUnreadable = append(s.FirstUnreadable, line)
 		}
 	}
+	s.Lines += b.summary.Lines
+	s.NotHTTP += b.summary.NotHTTP
+	s.Unreadable += b.summary.Unreadable
 }
 
-func (r *Reader) skip(line string, reason error) {
+func (s *Summary) skip(line string, reason error) {
 	if errors.Is(reason, errNotHTTP) {
-		r.Summary.NotHTTP++
+		s.NotHTTP++
 		return
 	}
-	r.Summary.Unreadable++
-	if len(r.Summary.FirstUnreadable) < shownLines {
+	s.Unreadable++
+	if len(s.FirstUnreadable) < shownLines {
 		const shownBytes = 60
 		start := line[:min(len(line), shownBytes, strings.IndexAny(line+"?", `?"=`)+1)]
-		r.Summary.FirstUnreadable = append(r.Summary.FirstUnreadable, BadLine{r.Summary.Lines, reason.Error(), strings.Clone(start)})
+		s.FirstUnreadable = append(s.FirstUnreadable, BadLine{s.Lines, reason.Error(), strings.Clone(start)})
 	}
 }
