@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,6 +40,13 @@ func newRootCommand() *cobra.Command {
 		root.AddCommand(command)
 	}
 	root.AddCommand(newVersionCommand())
+	// Left alone, a misspelt shell prints the help and succeeds, and the user's profile then runs that text.
+	root.InitDefaultCompletionCmd()
+	completion, _, err := root.Find([]string{"completion"})
+	cobra.CheckErr(err)
+	completion.RunE = func(*cobra.Command, []string) error {
+		return usageError{errors.New("name the shell: bash, zsh, fish or powershell")}
+	}
 	switch strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") {
 	case pluginCompletionName:
 		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, os.Args[1:]...))
@@ -46,6 +55,14 @@ func newRootCommand() *cobra.Command {
 		spellAsPlugin(root)
 	}
 	return root
+}
+
+// noArguments is for a command without subcommands, where cobra's "unknown command" misleads.
+func noArguments(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected argument %q; does it lack a flag, or the flag before it a value?", args[0])
+	}
+	return nil
 }
 
 // spellAsPlugin makes the examples work where no program is named weir.

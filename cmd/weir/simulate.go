@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,17 +35,25 @@ type simulateOptions struct {
 func newSimulateCommand() *cobra.Command {
 	o := simulateOptions{maxRefused: 100}
 	cmd := &cobra.Command{
-		Use:   "simulate -f FILE [--traffic SHAPE | --log FILE]",
+		Use:   "simulate -f FILE [--traffic SHAPE | --log FILE...]",
 		Short: "See what policies would do to some traffic, before they are live",
 		Long: `Simulate runs the real limiter on a simulated clock, over a built-in shape of
 traffic or over nginx or Envoy access logs, plain or gzipped. It reports what
 would pass, be delayed and be refused.`,
 		Example: `  weir simulate -f policy.yaml --traffic spike
   weir simulate -f policy.yaml --compare --svg algorithms.svg
-  weir simulate -f policy.yaml --log access.log --log access.log.1.gz --max-refused 1%
+  weir simulate -f policy.yaml --log access.log* --max-refused 1%
   kubectl logs deploy/gateway | weir simulate -f policy.yaml --log - -o json`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(o.logs) > 0 {
+				return nil // the shell made them of --log access.log*
+			}
+			return noArguments(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, moreLogs []string) error {
+			o.logs = append(o.logs, moreLogs...)
+			return o.run(cmd)
+		},
 	}
 	o.files.add(cmd)
 	o.format.add(cmd, "text")
@@ -54,7 +63,7 @@ would pass, be delayed and be refused.`,
 	flags.Float64Var(&o.shape.Load, "load", 1, "multiply the shape's traffic by this `FACTOR`")
 	flags.StringVar(&o.shape.Limit, "limit", "", "aim the shape at the limit with this `NAME` (default: each target's first)")
 	flags.StringArrayVar(&o.logs, "log", nil, "an access log `FILE`, or - for standard input; may repeat")
-	flags.StringVar(&o.logFormat, "log-format", "", "the logs' nginx log_format or Envoy format string, unless it is a default one")
+	flags.StringVar(&o.logFormat, "log-format", "", "the logs' nginx log_format, or Envoy format string or json_format, unless it is a default one")
 	flags.BoolVar(&o.Compare, "compare", false, "run each of the four rate algorithms in place of the policies' own")
 	flags.BoolVar(&o.ShowKeys, "show-keys", false, "print the most refused keys' values even where they may be credentials")
 	flags.StringVar(&o.svg, "svg", "", "also draw the traffic in this `FILE`")
@@ -79,6 +88,8 @@ func (o *simulateOptions) check() error {
 		return fmt.Errorf("--traffic: %q is not %s", o.shape.Name, compile.Either(simulate.ShapeNames()))
 	case !(o.shape.Load > 0):
 		return errors.New("--load: the factor must be above 0")
+	case len(slices.Compact(slices.Sorted(slices.Values(o.logs)))) < len(o.logs):
+		return errors.New("--log: a log is named twice, which would double its traffic")
 	case o.logFormat != "" && len(o.logs) == 0:
 		return errors.New("--log-format: there is no --log")
 	case stdin >= 0 && slices.Contains(inputs[stdin+1:], "-"):
@@ -126,6 +137,8 @@ func (o *simulateOptions) replay(cmd *cobra.Command, sets []*rules.Set) (_ *simu
 			return nil, usageError{fmt.Errorf("--log-format: %w", err)}
 		}
 	}
+	// Loading manifests traded memory for time, which a replay does not need.
+	debug.SetGCPercent(100)
 	progress := terminal.NewProgress(cmd.ErrOrStderr())
 	defer progress.Done()
 	logs := make([]simulate.Log, len(o.logs))

@@ -3,18 +3,11 @@ package simulate
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/weir-dev/weir/internal/accesslog"
 	"github.com/weir-dev/weir/pkg/rules"
 )
-
-// Log is an access log to replay.
-type Log struct {
-	Name string
-	io.Reader
-}
 
 // Replay offers the logs' requests, merged by time, to each target. A nil format is recognised.
 func Replay(sets []*rules.Set, logs []Log, format *accesslog.Format, options Options) (*Report, error) {
@@ -34,29 +27,31 @@ func Replay(sets []*rules.Set, logs []Log, format *accesslog.Format, options Opt
 	}
 	slices.Sort(attributes)
 	attributes = slices.Compact(attributes)
-	readers := make([]*accesslog.Reader, len(logs))
+	sources := make([]*source, len(logs))
 	for i, log := range logs {
-		var err error
-		if readers[i], err = accesslog.Open(log.Name, log, format, attributes); err != nil {
+		sources[i] = &source{log: log, format: format, attributes: attributes}
+		if err := sources[i].start(len(logs) > 1); err != nil {
 			return nil, err
 		}
-		if err := checkFormat(sets, readers[i].Format); err != nil {
+		if err := checkFormat(sets, sources[i].format); err != nil {
 			return nil, fmt.Errorf("%s: %w", log.Name, err)
 		}
 	}
-	if err := stream(readers, simulations); err != nil {
+	if err := stream(sources, simulations); err != nil {
 		return nil, err
 	}
 	if simulations[0].run.Offered() == 0 {
 		return nil, errors.New("the logs hold no HTTP request")
 	}
 	for _, s := range simulations {
+		report.note(s.outgrewKeys(), "A Local limit saw as many clients at once as its maxKeys. Data planes differ in whom they then forget; raise maxKeys.")
 		report.Runs = append(report.Runs, s.finish())
 	}
-	for _, reader := range readers {
-		report.Logs = append(report.Logs, reader.Summary)
-		report.note(reader.Format.WholeSeconds(), "The log's times are whole seconds, so each second's requests are spread evenly across it. Log $msec for exact results.")
-		report.note(reader.Format.ClientIsForwarded() && slices.Contains(attributes, rules.ClientIP),
+	for _, source := range sources {
+		report.Logs = append(report.Logs, source.summary)
+		report.note(source.format.WholeSeconds(),
+			"The log's times are whole seconds, so each second's requests are spread evenly across it. Log $msec and $request_time for exact results.")
+		report.note(source.format.ClientIsForwarded() && slices.Contains(attributes, rules.ClientIP),
 			"The log has no client address, so the last hop of X-Forwarded-For stands in.")
 	}
 	return report, nil
@@ -86,8 +81,8 @@ func checkFormat(sets []*rules.Set, format *accesslog.Format) error {
 	return nil
 }
 
-// stream reads on one core and decides on another.
-func stream(readers []*accesslog.Reader, simulations []*simulation) error {
+// stream reads and decides side by side.
+func stream(sources []*source, simulations []*simulation) error {
 	const batchSize, batchesAhead = 2048, 4
 	full, empty := make(chan []accesslog.Entry, batchesAhead), make(chan []accesslog.Entry, batchesAhead)
 	for range batchesAhead {
@@ -97,7 +92,7 @@ func stream(readers []*accesslog.Reader, simulations []*simulation) error {
 	go func() {
 		defer close(full)
 		batch := <-empty
-		err = merge(readers, func(entry accesslog.Entry) {
+		err = merge(sources, func(entry accesslog.Entry) {
 			if batch = append(batch, entry); len(batch) == batchSize {
 				full <- batch
 				batch = <-empty
@@ -114,35 +109,4 @@ func stream(readers []*accesslog.Reader, simulations []*simulation) error {
 		empty <- batch[:0]
 	}
 	return err
-}
-
-// merge lets rotated logs come in any order, and the logs of several replicas side by side.
-func merge(readers []*accesslog.Reader, emit func(accesslog.Entry)) error {
-	readers = slices.Clone(readers)
-	heads := make([]accesslog.Entry, len(readers))
-	advance := func(i int) (err error) {
-		if heads[i], err = readers[i].Next(); errors.Is(err, io.EOF) {
-			readers, heads = slices.Delete(readers, i, i+1), slices.Delete(heads, i, i+1)
-			return nil
-		}
-		return err
-	}
-	for i := len(readers) - 1; i >= 0; i-- {
-		if err := advance(i); err != nil {
-			return err
-		}
-	}
-	for len(heads) > 0 {
-		first := 0
-		for i := range heads {
-			if heads[i].Arrived < heads[first].Arrived {
-				first = i
-			}
-		}
-		emit(heads[first])
-		if err := advance(first); err != nil {
-			return err
-		}
-	}
-	return nil
 }

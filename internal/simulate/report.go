@@ -26,7 +26,13 @@ type Report struct {
 }
 
 // CheckRefused names the first run that refused more than that share of its traffic.
+// A log that was mostly unreadable cannot show that none did.
 func (r *Report) CheckRefused(percent float64) error {
+	for _, log := range r.Logs {
+		if percent < 100 && 2*log.Unreadable > log.Lines {
+			return fmt.Errorf("--max-refused: %d of %d lines of %s are unreadable; filter them out, or give --log-format", log.Unreadable, log.Lines, log.Name)
+		}
+	}
 	for _, run := range r.Runs {
 		if run.RefusedPercent() > percent {
 			return fmt.Errorf("%s refused %d of %d requests (%.3g%%), above --max-refused %g%%",

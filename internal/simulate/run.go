@@ -86,6 +86,10 @@ func newSimulation(set *rules.Set, algorithm rules.Algorithm, showKeys bool) (*s
 		if algorithm != "" && policy.Algorithm != rules.Concurrency {
 			replaceAlgorithm(policy, algorithm)
 		}
+		if policy.Scope == rules.Global {
+			// The store keeps every client's counter. maxKeys bounds only a replica's own.
+			policy.MaxKeys = rules.MaxMaxKeys
+		}
 		s.holds = s.holds || policy.Algorithm == rules.Concurrency
 		for j, limit := range policy.Limits {
 			s.run.Limits = append(s.run.Limits, LimitResult{Policy: policy.Name, Limit: limit.Name, Words: string(policy.Algorithm) + ", " + limit.Describe()})
@@ -155,6 +159,16 @@ func (c *Counts) count(allowed, delayed bool) {
 	default:
 		c.Passed++
 	}
+}
+
+// outgrewKeys reports whether a limit ends with no room for another counter.
+func (s *simulation) outgrewKeys() bool {
+	for i, stats := range s.limiter.Stats() {
+		if len(s.refused[i].key) > 0 && stats.Keys >= s.policies[i].MaxKeys {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *simulation) finish() Run {

@@ -55,6 +55,10 @@ func replay(spec, template string, options simulate.Options, logs ...[]string) (
 	return simulate.Replay(setsOf(spec), inputs, format, options)
 }
 
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(into []byte) (int, error) { return f(into) }
+
 func counts(passed, delayed, refused int64) simulate.Counts {
 	return simulate.Counts{Passed: passed, Delayed: delayed, Refused: refused}
 }
@@ -133,6 +137,44 @@ var _ = Describe("a replay", func() {
 		Expect(run.Limits[0].MostRefused).To(ConsistOf(simulate.RefusedKey{Key: "clientIP=::/64", Refused: 1}))
 		Expect(report.CheckRefused(20)).To(Succeed())
 		Expect(report.CheckRefused(19.9)).To(MatchError(ContainSubstring("refused 1 of 5 requests (20%)")))
+	})
+
+	It("reads a later log's start, and the rest only in its turn; a pipe is read once", func() {
+		format, err := accesslog.ParseFormat("$msec")
+		Expect(err).NotTo(HaveOccurred())
+		const lines = 5 * accesslog.SortedLines
+		day := func(n int) *strings.Reader {
+			var text strings.Builder
+			for i := range lines {
+				fmt.Fprintf(&text, "%d.%03d\n", 1772668800+n*86400+i/1000, i%1000)
+			}
+			return strings.NewReader(text.String())
+		}
+		first, last := day(0), day(2)
+		readWhileWaiting := int64(-1)
+		pipe := readerFunc(func(into []byte) (int, error) {
+			readWhileWaiting = last.Size() - int64(last.Len())
+			return first.Read(into)
+		})
+		report, err := simulate.Replay(setsOf("layer: App, algorithm: FixedWindow, limits: [{requests: 400, period: 1s}]"),
+			[]simulate.Log{{Name: "last", Reader: last}, {Name: "second", Reader: day(1)}, {Name: "first", Reader: pipe}}, format, simulate.Options{})
+		Expect(err).NotTo(HaveOccurred())
+		Expect(readWhileWaiting).To(BeZero())
+		Expect(report.Logs).To(HaveEach(HaveField("Lines", int64(lines))))
+		Expect(report.Runs[0].Counts).To(Equal(counts(3*lines*2/5, 0, 3*lines*3/5)))
+	})
+
+	It("forgets no client of a Global limit, and says when a Local one is full", func() {
+		var lines []string
+		for i := range 4000 {
+			lines = append(lines, fmt.Sprint(i, " k", i%2000))
+		}
+		const spec = "layer: App, algorithm: FixedWindow, maxKeys: 100, key: [header.k], limits: [{requests: 1, period: 1d}], scope: "
+		report, err := replay(spec+"Global", "$http_k", simulate.Options{}, lines)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(report.Runs[0].Counts).To(Equal(counts(2000, 0, 2000)))
+		Expect(report.Notes).To(BeEmpty())
+		Expect(replay(spec+"Local", "$http_k", simulate.Options{}, lines)).To(HaveField("Notes", ContainElement(ContainSubstring("raise maxKeys"))))
 	})
 
 	It("holds a place for as long as the request took", func() {

@@ -57,12 +57,33 @@ func NewProgress(out io.Writer) *Progress {
 
 // Watch counts what is read from an input. One goroutine at a time reads the inputs.
 func (p *Progress) Watch(input io.Reader) io.Reader {
-	if file, isFile := input.(*os.File); isFile {
-		if info, err := file.Stat(); err == nil {
-			p.total += info.Size()
-		}
+	file, isFile := input.(*os.File)
+	if !isFile {
+		return io.TeeReader(input, p)
 	}
-	return io.TeeReader(input, p)
+	if info, err := file.Stat(); err == nil {
+		p.total += info.Size()
+	}
+	return watchedFile{Reader: io.TeeReader(file, p), file: file, progress: p}
+}
+
+type watchedFile struct {
+	io.Reader
+	file     *os.File
+	progress *Progress
+}
+
+// Seek takes back the progress over what will be read again.
+func (w watchedFile) Seek(offset int64, whence int) (int64, error) {
+	from, err := w.file.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return 0, err
+	}
+	to, err := w.file.Seek(offset, whence)
+	if err == nil {
+		w.progress.read += to - from
+	}
+	return to, err
 }
 
 // Write counts bytes.
@@ -74,7 +95,7 @@ func (p *Progress) Write(data []byte) (int, error) {
 	}
 	if time.Since(p.last) >= interval {
 		text := fmt.Sprintf("read %d MB", p.read/1e6)
-		if p.read <= p.total {
+		if p.total > 0 && p.read <= p.total {
 			text += fmt.Sprintf(" (%d%%)", 100*p.read/p.total)
 		}
 		_, _ = fmt.Fprintf(p.out, format, text)

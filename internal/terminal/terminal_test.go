@@ -40,6 +40,8 @@ var _ = It("reports progress in plain lines, now and then, away from a terminal"
 	var out strings.Builder
 	progress := NewProgress(&out)
 	input := progress.Watch(file)
+	Expect(io.ReadFull(input, make([]byte, 2e6))).To(Equal(2_000_000))
+	Expect(input.(io.Seeker).Seek(0, io.SeekStart)).To(BeZero())
 	progress.last = time.Time{}
 	Expect(io.ReadFull(input, make([]byte, 1e6))).To(Equal(1_000_000))
 	Expect(io.ReadAll(input)).To(HaveLen(3e6))
