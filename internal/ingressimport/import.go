@@ -76,6 +76,9 @@ func Import(documents []manifest.Document, options Options) (*Result, error) {
 	if c.layer == "" {
 		return nil, fmt.Errorf("%s does not see hosts and paths; choose an HTTP data plane", options.Target.DataPlane)
 	}
+	slices.SortStableFunc(ingresses, func(a, b *networkingv1.Ingress) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
 	for _, ingress := range ingresses {
 		c.convert(ingress)
 	}
@@ -101,7 +104,7 @@ func ingressesOf(documents []manifest.Document, class string) ([]*networkingv1.I
 		if err = cmp.Or(err, json.Unmarshal(text, ingress)); err != nil {
 			return nil, fmt.Errorf("%s: Ingress %s: %w", document.Position, document.Other.GetName(), err)
 		}
-		own := *cmp.Or(ingress.Spec.IngressClassName, new(ingress.Annotations["kubernetes.io/ingress.class"]))
+		own := classOf(ingress)
 		if own != "" && !slices.Contains(classes, own) {
 			classes = append(classes, own)
 		}
@@ -117,8 +120,15 @@ func ingressesOf(documents []manifest.Document, class string) ([]*networkingv1.I
 	case len(ingresses) == 0:
 		return nil, errors.New("the input holds no Ingress")
 	}
-	slices.SortStableFunc(ingresses, func(a, b *networkingv1.Ingress) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	// Of those created in one second, as a chart's are, the controller takes the last name first.
+	slices.SortStableFunc(ingresses, func(a, b *networkingv1.Ingress) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(b.Namespace+"/"+b.Name, a.Namespace+"/"+a.Name))
+	})
 	return ingresses, nil
+}
+
+func classOf(ingress *networkingv1.Ingress) string {
+	return *cmp.Or(ingress.Spec.IngressClassName, new(ingress.Annotations["kubernetes.io/ingress.class"]))
 }
 
 type converter struct {
@@ -156,6 +166,10 @@ func (c *converter) convert(ingress *networkingv1.Ingress) {
 		return
 	}
 	c.describeRouting(ingress, len(parts))
+	// One that has not been applied yet may still get the default class.
+	if classOf(ingress) == "" && !ingress.CreationTimestamp.IsZero() {
+		c.differs(ingress, "It has no class, so its limits applied only if the controller ran with --watch-ingress-without-class.")
+	}
 	var rates []v1alpha1.Limit
 	for _, rate := range []v1alpha1.Limit{{Name: "rps", Requests: l.perSecond, Period: "1s"}, {Name: "rpm", Requests: l.perMinute, Period: "1m"}} {
 		if rate.Burst = l.burst(rate.Requests); rate.Requests > 0 {

@@ -3,11 +3,13 @@ package ingressimport_test
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/weir-dev/weir/internal/compile"
@@ -153,6 +155,28 @@ var _ = Describe("several Ingresses", func() {
 		Expect(result.Differences.String()).To(ContainSubstring("shop/young: Its limits never applied"))
 	})
 
+	It("leaves a path that is no Service's to the Ingress above it, and doubts one without a class", func() {
+		site, bucket := ingress("site", "limit-rps=1", "/"), ingress("bucket", "", "/static")
+		site.CreationTimestamp.Time = site.CreationTimestamp.AddDate(2020, 0, 0)
+		bucket.Spec.Rules[0].HTTP.Paths[0].Backend.Resource = &corev1.TypedLocalObjectReference{Kind: "Bucket", Name: "static"}
+		result, plans := mustConvert(toNginx, site, bucket)
+		Expect(limitsIn(plans)).To(ConsistOf(HaveSuffix("[]")))
+		Expect(result.Differences.String()).To(ContainSubstring("shop/site: It has no class"))
+	})
+
+	It("prints only what validate takes, however odd the Ingresses", func() {
+		random := rand.New(rand.NewPCG(8, 9))
+		pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+		route := func() string {
+			return pick("", "a.example", "*.example", "A.example.") + pick("/", "/a", "//a/../", "/a(/|$)(.*)", "/%61 b", `/a"$x;`, "/é?", "/yes") + pick("", "=", "~")
+		}
+		for range 60 {
+			annotations := pick("limit-rps=1", "limit-connections=2", "limit-rpm=7;limit-rps=999999999") +
+				pick("", ";use-regex=true", ";server-alias=*.b.example,no,1e3", ";limit-allowlist=::ffff:1.2.3.4,0.0.0.0/0")
+			mustConvert(toNginx, ingress("a", annotations, route(), route()), ingress("null", "limit-rpm=1", route()))
+		}
+	})
+
 	It("says when one counter becomes several, and splits what outgrows a policy", func() {
 		var routes, allowed []string
 		for i := range 70 {
@@ -210,13 +234,3 @@ var _ = Describe("several Ingresses", func() {
 		}
 	})
 })
-
-func FuzzImport(f *testing.F) {
-	f.Add("limit-rps=1;use-regex=true;server-alias=*.b.example", "*.example/a(/|$)(.*)~", "/a/b=")
-	f.Add("limit-connections=1;limit-allowlist=::ffff:1.2.3.4", "a.example//a/../", "a.example/")
-	f.Fuzz(func(t *testing.T, annotations, first, second string) {
-		if result, _, err := convert(toNginx, ingress("a", annotations, first), ingress("b", "limit-rpm=1", second)); result != nil && err != nil {
-			t.Errorf("printed what validate refuses: %v", err)
-		}
-	})
-}

@@ -75,7 +75,8 @@ var _ = Describe("on real nginx, configured as ingress-nginx would", func() {
 		var config strings.Builder
 		for len(scenarios) < 25 {
 			var ingresses []*networkingv1.Ingress
-			for _, name := range []string{"p", "q", "r"} {
+			// They are of one age, and then the controller takes the last name first.
+			for _, name := range []string{"r", "q", "p"} {
 				var routes []string
 				for range 1 + random.IntN(5) {
 					routes = append(routes, pick("", "*.example", "a.example", "a.example", "*.a.example", "b.a.example")+pick("/", "/a", "/a/b", "/a/b/c", "/b")+pick("", "", "="))

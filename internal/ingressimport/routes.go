@@ -62,6 +62,9 @@ func newRoutes(ingresses []*networkingv1.Ingress) *routes {
 				defaults = append(defaults, func() { r.add(s, ingress, "/", networkingv1.PathTypePrefix) })
 			}
 			for _, path := range cmp.Or(rule.HTTP, &networkingv1.HTTPIngressRuleValue{}).Paths {
+				if path.Backend.Resource != nil {
+					continue // the controller serves only Services
+				}
 				r.add(s, ingress, cmp.Or(path.Path, "/"), *cmp.Or(path.PathType, new(networkingv1.PathTypeImplementationSpecific)))
 			}
 		}

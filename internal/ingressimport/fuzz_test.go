@@ -1,0 +1,130 @@
+package ingressimport
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/weir-dev/weir/api/v1alpha1"
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+// These targets leave out validation, which takes a thousand times as long as what they test.
+
+func FuzzAnnotations(f *testing.F) {
+	f.Add("10", "5", "10.0.0.1/8, ::ffff:1.2.3.4")
+	f.Add("2147483647", "2147483647", "::/0,")
+	f.Fuzz(func(t *testing.T, rate, multiplier, allowlist string) {
+		ingress := &networkingv1.Ingress{}
+		ingress.Annotations = map[string]string{
+			annotationPrefix + "limit-rps": rate, annotationPrefix + "limit-burst-multiplier": multiplier, annotationPrefix + "limit-allowlist": allowlist,
+		}
+		l, err := readLimits(ingress)
+		if err != nil || l.none() {
+			return
+		}
+		if l.burst(l.perSecond) <= l.perSecond || len(l.allowlist) != len(commaList(allowlist)) {
+			t.Errorf("%+v", l)
+		}
+		for _, text := range l.allowlist {
+			if again, err := rules.ParseNetwork(text); err != nil || again.String() != text {
+				t.Errorf("%s reads back as %s, %v", text, again, err)
+			}
+		}
+	})
+}
+
+// No path that an expression matched may begin otherwise than its policy's prefix.
+func FuzzExpression(f *testing.F) {
+	f.Add("/api(/|$)(.*)", "/api/x")
+	f.Add("/a/x|/b/y", "/b/y")
+	f.Add("/api/v[0-9]+/items", "/api/v1/items")
+	f.Fuzz(func(t *testing.T, expression, path string) {
+		prefix, _ := literalPrefix(expression)
+		compiled, err := regexp.Compile(expression)
+		// A dot is taken for a dot, and a byte that is not UTF-8 matches U+FFFD.
+		if err == nil && !strings.ContainsAny(prefix, ".\uFFFD") && startsWith(compiled, path) && !strings.HasPrefix(path, prefix) {
+			t.Errorf("%q matched %q, which is not below %q", expression, path, prefix)
+		}
+	})
+}
+
+// Each byte is one rule of one of four Ingresses. Every request must be charged once, to the Ingress that served it.
+func FuzzRoutes(f *testing.F) {
+	hosts := []string{anyHost, "*.example", "a.example", "*.a.example"}
+	paths := []string{"/", "/a", "/a/b", "/a/b/c", "/a/b/c/d", "/a/x", "/ab", "/b"}
+	f.Add([]byte{0x00, 0x11, 0x20, 0x31, 0xb0, 0x46, 0x0b})
+	f.Fuzz(func(t *testing.T, script []byte) {
+		ingresses := []*networkingv1.Ingress{{}, {}, {}, {}}
+		for _, b := range script[:min(len(script), 24)] {
+			rule := networkingv1.IngressRule{Host: hosts[b>>2&3]}
+			pathType := []networkingv1.PathType{networkingv1.PathTypePrefix, networkingv1.PathTypeExact}[b>>7]
+			rule.HTTP = &networkingv1.HTTPIngressRuleValue{Paths: []networkingv1.HTTPIngressPath{{Path: paths[b>>4&7], PathType: &pathType}}}
+			ingresses[b&3].Spec.Rules = append(ingresses[b&3].Spec.Rules, rule)
+		}
+		ingresses = slices.DeleteFunc(ingresses, func(i *networkingv1.Ingress) bool { return len(i.Spec.Rules) == 0 })
+		r := newRoutes(ingresses)
+		parts := make([][]v1alpha1.Conditions, len(ingresses))
+		for i, ingress := range ingresses {
+			parts[i] = r.parts(ingress)
+		}
+		for _, host := range []string{"other.org", "b.example", "a.example", "b.a.example"} {
+			for _, path := range append([]string{"/c", "/a/c", "/a/b/c/e"}, paths...) {
+				var charged []int
+				for i := range parts {
+					for _, when := range parts[i] {
+						if !slices.ContainsFunc(when, func(c v1alpha1.Condition) bool { return !holds(c, host, path) }) {
+							charged = append(charged, i)
+						}
+					}
+				}
+				if want := servedBy(ingresses, host, path); !slices.Equal(charged, want) {
+					t.Fatalf("%s%s is charged to %v, not %v: %v", host, path, charged, want, parts)
+				}
+			}
+		}
+	})
+}
+
+func covers(pattern, host string) bool {
+	return pattern == anyHost || pattern == host || pattern[0] == '*' && strings.HasSuffix(host, pattern[1:])
+}
+
+func below(prefix, path string) bool {
+	return strings.HasPrefix(path+"/", strings.TrimSuffix(prefix, "/")+"/")
+}
+
+func holds(c v1alpha1.Condition, host, path string) bool {
+	operator, negated := rules.Operator(c.Operator).Positive()
+	return negated != slices.ContainsFunc(c.Values, func(value string) bool {
+		if rules.Attribute(c.Attribute) == rules.Host {
+			return covers(value, host)
+		}
+		return value == path || operator == rules.Prefix && below(value, path)
+	})
+}
+
+// servedBy takes the most specific host, then an exact path, the longest prefix and the oldest Ingress.
+func servedBy(ingresses []*networkingv1.Ingress, host, path string) (served []int) {
+	best := []int{-1}
+	for i, ingress := range ingresses {
+		for _, rule := range ingress.Spec.Rules {
+			rank := []int{len(strings.Replace(rule.Host, "*.", "", 1)), -1}
+			switch own := rule.HTTP.Paths[0]; {
+			case *own.PathType == networkingv1.PathTypeExact && own.Path == path:
+				rank[1] = len(path) + 1
+			case *own.PathType == networkingv1.PathTypePrefix && below(own.Path, path):
+				rank[1] = len(own.Path)
+			}
+			if covers(rule.Host, host) && slices.Compare(rank, best) > 0 {
+				if best, served = rank, nil; rank[1] >= 0 {
+					served = []int{i}
+				}
+			}
+		}
+	}
+	return served
+}
