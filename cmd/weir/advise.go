@@ -20,6 +20,7 @@ func newAdviseCommand() *cobra.Command {
 		needs     advise.Needs
 		dataPlane string
 		format    outputFormat
+		given     = map[string]string{}
 	)
 	cmd := &cobra.Command{
 		Use:   "advise",
@@ -30,17 +31,11 @@ prints a valid policy under its reasons.`,
 		Example: `  weir advise > policy.yaml
   weir advise --per header.x-api-key --limit 100/1m --burst yes --shared yes
   weir advise --per clientIP --limit 5/10m --exact --shared yes --name login`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if cmd.Flags().Changed("data-plane") {
 				if needs.DataPlane, err = parseDataPlane(dataPlane); err != nil {
 					return usageError{fmt.Errorf("--data-plane: %w", err)}
-				}
-			}
-			given := map[string]string{}
-			for _, question := range advise.Questions {
-				if flag := cmd.Flags().Lookup(question.Flag); flag.Changed {
-					given[question.Flag] = flag.Value.String()
 				}
 			}
 			if needs, err = advise.Interview(needs, given, cmd.InOrStdin(), cmd.ErrOrStderr()); err != nil {
@@ -51,7 +46,14 @@ prints a valid policy under its reasons.`,
 	}
 	flags := cmd.Flags()
 	for _, question := range advise.Questions {
-		flags.String(question.Flag, "", question.Usage)
+		// A repeated --per adds to the key. Any other answer, repeated, is refused as it stands.
+		flags.Func(question.Flag, question.Usage, func(text string) error {
+			if earlier, repeated := given[question.Flag]; repeated {
+				text = earlier + "," + text
+			}
+			given[question.Flag] = text
+			return nil
+		})
 		offerChoices(cmd, question.Flag, question.Choices)
 	}
 	flags.BoolVar(&needs.Exact, "exact", false, "no span of the period may hold more than the count, as for login attempts")

@@ -14,9 +14,15 @@ const kubeconfigUsage = "the cluster to use (default: $KUBECONFIG, ~/.kube/confi
 
 // loadCluster finds the API server as kubectl does, and this process's namespace.
 func loadCluster(kubeconfig string) (config *rest.Config, namespace string, err error) {
+	config, namespace, err = loadContext(kubeconfig, "")
+	return config, cmp.Or(os.Getenv("POD_NAMESPACE"), namespace), err
+}
+
+// loadContext finds the API server and the namespace of a kubeconfig's context, by default the current one.
+func loadContext(kubeconfig, context string) (config *rest.Config, namespace string, err error) {
 	loading := clientcmd.NewDefaultClientConfigLoadingRules()
 	loading.ExplicitPath = kubeconfig
-	cluster := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, &clientcmd.ConfigOverrides{})
+	cluster := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, &clientcmd.ConfigOverrides{CurrentContext: context})
 	if config, err = cluster.ClientConfig(); clientcmd.IsEmptyConfig(err) {
 		return nil, "", usageError{errors.New("no cluster is configured; pass --kubeconfig")}
 	} else if err == nil {
@@ -26,5 +32,5 @@ func loadCluster(kubeconfig string) (config *rest.Config, namespace string, err 
 		return nil, "", fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	config.QPS = -1 // the API server's own fairness does this better
-	return config, cmp.Or(os.Getenv("POD_NAMESPACE"), namespace), nil
+	return config, namespace, nil
 }

@@ -2,11 +2,11 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/weir-dev/weir/internal/explain"
 	"github.com/weir-dev/weir/internal/plan"
@@ -21,6 +21,7 @@ type explainOptions struct {
 	format        outputFormat
 	curl          explain.Curl
 	kubeconfig    string
+	context       string
 	allNamespaces bool
 }
 
@@ -34,14 +35,11 @@ would count the request with its key, and for the others the condition that
 failed. Without -f it reads the rules in force from the cluster.`,
 		Example: `  weir explain -f policy.yaml -X POST -H 'x-account: ann' --client-ip 192.0.2.7 https://shop.example/api/orders
   weir explain -n shop --attribute app.tier=free /export`,
-		Args:              cobra.RangeArgs(1, 2),
+		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if o.curl.URL = args[len(args)-1]; len(args) == 2 {
-				if o.curl.Method != "" {
-					return usageError{errors.New("give the method once, and one URL")}
-				}
-				o.curl.Method = args[0]
+			if err := o.curl.TakeArguments(args); err != nil {
+				return usageError{err}
 			}
 			return o.run(cmd)
 		},
@@ -50,16 +48,39 @@ failed. Without -f it reads the rules in force from the cluster.`,
 	o.format.add(cmd, "text")
 	flags := cmd.Flags()
 	flags.Lookup("namespace").Usage = "the namespace to read in the cluster; with -f, that of manifests that name none"
-	flags.StringVarP(&o.curl.Method, "request", "X", "", "the `METHOD` (default GET)")
-	flags.StringArrayVarP(&o.curl.Headers, "header", "H", nil, "a header, as `'NAME: VALUE'`; may repeat")
-	flags.StringArrayVarP(&o.curl.Cookies, "cookie", "b", nil, "a cookie, as `NAME=VALUE`; may repeat")
+	addCurlFlags(flags, &o.curl)
 	flags.StringVar(&o.curl.Client, "client-ip", "", "the client's `ADDRESS`")
 	flags.StringArrayVar(&o.curl.Attributes, "attribute", nil, "any attribute, such as claim.sub=ann or app.tier=free; may repeat")
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", kubeconfigUsage)
+	flags.StringVar(&o.context, "context", "", "the kubeconfig's context to use (default: the current one)")
 	flags.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "read every namespace of the cluster")
-	cmd.MarkFlagsMutuallyExclusive("filename", "kubeconfig")
-	cmd.MarkFlagsMutuallyExclusive("filename", "all-namespaces")
+	for _, ofClusters := range []string{"kubeconfig", "context", "all-namespaces"} {
+		cmd.MarkFlagsMutuallyExclusive("filename", ofClusters)
+	}
 	return cmd
+}
+
+// addCurlFlags takes what people's curl commands usually hold, so that one can be pasted.
+func addCurlFlags(flags *pflag.FlagSet, curl *explain.Curl) {
+	flags.StringVarP(&curl.Method, "request", "X", "", "the `METHOD` (default GET)")
+	flags.StringArrayVarP(&curl.Headers, "header", "H", nil, "a header, as `'NAME: VALUE'`; may repeat")
+	flags.StringArrayVarP(&curl.Cookies, "cookie", "b", nil, "a cookie, as `NAME=VALUE`; may repeat")
+	flags.StringVarP(&curl.User, "user", "u", "", "basic authentication, as `USER:PASSWORD`")
+	flags.StringVar(&curl.UserAgent, "user-agent", "", "the User-Agent header's `VALUE`")
+	flags.BoolVarP(&curl.Head, "head", "I", false, "make the method HEAD")
+	hasBody := func(string) error {
+		curl.HasBody = true
+		return nil
+	}
+	flags.FuncP("data", "d", "a `BODY`, which no limit reads; it makes the method POST", hasBody)
+	for _, name := range []string{"data-raw", "data-binary", "data-urlencode"} {
+		flags.Func(name, "", hasBody)
+		cobra.CheckErr(flags.MarkHidden(name))
+	}
+	for name, letter := range map[string]string{"silent": "s", "show-error": "S", "verbose": "v", "include": "i", "insecure": "k", "location": "L", "compressed": ""} {
+		flags.BoolP(name, letter, false, "")
+		cobra.CheckErr(flags.MarkHidden(name))
+	}
 }
 
 func (o *explainOptions) run(cmd *cobra.Command) error {
@@ -87,7 +108,7 @@ func (o *explainOptions) explain(cmd *cobra.Command, request rules.Request) ([]e
 		}
 		return explain.Explain(sets, request), err
 	}
-	config, namespace, err := loadCluster(o.kubeconfig)
+	config, namespace, err := loadContext(o.kubeconfig, o.context)
 	if err != nil {
 		return nil, fmt.Errorf("%w; or name the manifests with -f", err)
 	}

@@ -46,7 +46,7 @@ included, and lists the differences on standard error. Give it all of a
 controller's Ingresses: those without limits take paths from those with them.
 If a limit cannot be imported, the others are printed and the exit code is 1.`,
 		Example: importExample,
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			dataPlane, name, _ := strings.Cut(target, "/")
 			if options.Target.Name = name; name == "" {

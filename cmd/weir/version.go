@@ -39,7 +39,7 @@ func newVersionCommand() *cobra.Command {
 		Use:     "version",
 		Short:   "Print this program's version",
 		Example: "  weir version -o json",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			b := currentBuild()
 			if format.json {

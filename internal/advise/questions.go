@@ -2,6 +2,7 @@ package advise
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,7 +28,7 @@ type Question struct {
 var Questions = []Question{
 	{
 		Flag:  "per",
-		Usage: "what the limit tells apart: attributes such as clientIP, header.NAME or app.NAME, or everyone",
+		Usage: "what the limit tells apart: `ATTRIBUTES` such as clientIP, header.NAME or app.NAME, or everyone",
 		prompt: "What must the limit tell apart? Separate several with commas.\n" +
 			"  app.NAME                 business context, such as app.user or app.tier\n" +
 			"  header.NAME, claim.NAME  HTTP identity; also cookie.NAME, query.NAME, host, method, path, path.N\n" +
@@ -38,13 +39,13 @@ var Questions = []Question{
 	},
 	{
 		Flag:   "limit",
-		Usage:  "how many may pass, such as 100/1m; a bare number bounds those in flight",
+		Usage:  "how many may pass, as `COUNT/PERIOD`, such as 100/1m; a bare number bounds those in flight",
 		prompt: "How many may pass? Write 100/1m for a rate, or a bare number for those in flight.",
 		answer: answerLimit,
 	},
 	{
 		Flag:    "burst",
-		Usage:   "whether downstream can take the whole count at once: yes or no",
+		Usage:   "whether downstream can take the whole count at once: `yes|no`",
 		prompt:  "Can downstream take the whole count at once? (yes or no)",
 		Choices: []string{"yes", "no"},
 		answer:  func(needs *Needs, text string) error { return answerYesNo(&needs.Burst, text) },
@@ -52,7 +53,7 @@ var Questions = []Question{
 	},
 	{
 		Flag:    "shared",
-		Usage:   "whether replicas must share one count: yes or no",
+		Usage:   "whether replicas must share one count: `yes|no`",
 		prompt:  "Must all replicas share one count? (yes or no)",
 		Choices: []string{"yes", "no"},
 		answer:  func(needs *Needs, text string) error { return answerYesNo(&needs.Shared, text) },
@@ -95,7 +96,7 @@ func (q Question) ask(needs *Needs, lines *bufio.Scanner, prompts io.Writer) err
 		prompt = err.Error()
 	}
 	_, _ = fmt.Fprintln(prompts)
-	return fmt.Errorf("no answer for --%s (%s)", q.Flag, q.Usage)
+	return fmt.Errorf("no answer for --%s (%s)", q.Flag, strings.ReplaceAll(q.Usage, "`", ""))
 }
 
 func answerKey(needs *Needs, text string) (err error) {
@@ -110,7 +111,9 @@ func answerKey(needs *Needs, text string) (err error) {
 }
 
 // The period's 1 may be left out, as in nginx's 10r/s.
-var limitSyntax = regexp.MustCompile(`^([1-9][0-9]{0,9})r?(?:\s*(?:/|per)\s*([0-9]*)(\S+))?$`)
+var limitSyntax = regexp.MustCompile(`^([1-9][0-9]{0,9})r?(?:\s*(?:/|per)\s*([0-9]*)\s*(\S+))?$`)
+
+var unitWords = regexp.MustCompile(`^(?:(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay)s?$`)
 
 func answerLimit(needs *Needs, text string) (err error) {
 	parts := limitSyntax.FindStringSubmatch(text)
@@ -121,10 +124,8 @@ func answerLimit(needs *Needs, text string) (err error) {
 		return fmt.Errorf("%d is above the highest count, %d", needs.Count, rules.MaxCount)
 	}
 	needs.Period = 0
-	if number, rest := parts[2], parts[3]; number != "" {
-		needs.Period, err = rules.ParsePeriod(number + rest)
-	} else if rest != "" {
-		needs.Period, err = rules.ParsePeriod("1" + rest)
+	if number, unit := parts[2], parts[3]; unit != "" {
+		needs.Period, err = rules.ParsePeriod(cmp.Or(number, "1") + unitWords.ReplaceAllString(unit, "$1$2$3$4"))
 	}
 	return err
 }

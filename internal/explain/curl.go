@@ -2,8 +2,11 @@ package explain
 
 import (
 	"cmp"
+	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/weir-dev/weir/pkg/rules"
@@ -17,9 +20,42 @@ type Curl struct {
 	// Headers are "Name: value".
 	Headers []string
 	Cookies []string
-	Client  string
+	// User is "name:password".
+	User, UserAgent string
+	// Head and HasBody imply the method, unless it is given.
+	Head, HasBody bool
+	Client        string
 	// Attributes are "claim.sub=ann". They take the place of what the rest implies.
 	Attributes []string
+}
+
+var methods = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "CONNECT", "TRACE"}
+
+// TakeArguments reads [curl] [METHOD] URL. A stray word is not taken for a method.
+func (c *Curl) TakeArguments(args []string) error {
+	if len(args) > 1 && args[0] == "curl" {
+		args = args[1:]
+	}
+	if len(args) > 1 && c.Method == "" && slices.Contains(methods, strings.ToUpper(args[0])) {
+		c.Method, args = args[0], args[1:]
+	}
+	if len(args) != 1 {
+		return errors.New("give one URL, and the method once; write an unusual method as -X METHOD, and curl's -A as --user-agent")
+	}
+	c.URL = args[0]
+	return nil
+}
+
+func (c Curl) method() string {
+	switch {
+	case c.Method != "":
+		return strings.ToUpper(c.Method)
+	case c.Head:
+		return "HEAD"
+	case c.HasBody:
+		return "POST"
+	}
+	return "GET"
 }
 
 // Request returns what a data plane would see.
@@ -48,6 +84,9 @@ func (c Curl) Request() (rules.Request, error) {
 		}
 		add(rules.Attribute(string(rules.KindHeader)+name), text)
 	}
+	if slices.ContainsFunc(c.Cookies, func(cookie string) bool { return !strings.Contains(cookie, "=") }) {
+		return nil, errors.New("--cookie: write NAME=VALUE; a file of cookies is not read")
+	}
 	add(rules.CookieHeader, strings.Join(c.Cookies, "; "))
 	if c.Client != "" && !rules.ParseClientIP(c.Client).IsValid() {
 		return nil, fmt.Errorf("--client-ip: %q is not an address", c.Client)
@@ -56,12 +95,20 @@ func (c Curl) Request() (rules.Request, error) {
 	if strings.ContainsAny(c.Method, "/.: ") {
 		return nil, fmt.Errorf("%.40q is not a method; give one URL", c.Method)
 	}
-	add(rules.Method, strings.ToUpper(cmp.Or(c.Method, "GET")))
+	add(rules.Method, c.method())
 	origin, target, err := splitURL(c.URL)
 	if err != nil {
 		return nil, err
 	}
 	add(rules.Path, target)
+	add("header.user-agent", c.UserAgent)
+	if c.User == "" && origin != nil && origin.User != nil {
+		password, _ := origin.User.Password()
+		c.User = origin.User.Username() + ":" + password
+	}
+	if c.User != "" {
+		add("header.authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(c.User)))
+	}
 	if origin != nil {
 		add(rules.Host, origin.Host)
 		add("header.host", origin.Host)
@@ -82,7 +129,7 @@ func splitURL(text string) (origin *url.URL, target string, err error) {
 	end := strings.IndexAny(rest+"/", "/?#")
 	origin, err = url.Parse(scheme + "://" + rest[:end])
 	if err != nil || origin.Hostname() == "" || origin.Scheme != "http" && origin.Scheme != "https" {
-		return nil, "", fmt.Errorf("the URL is not like https://shop.example/path or /path")
+		return nil, "", errors.New("the URL is not like https://shop.example/path or /path")
 	}
 	return origin, "/" + strings.TrimPrefix(rest[end:], "/"), nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir-dev/weir/internal/terminal"
+	"github.com/weir-dev/weir/pkg/rules"
 )
 
 // Text returns the verdicts for a terminal, under their targets.
@@ -40,7 +41,7 @@ func (v Verdict) details() (lines []string) {
 		lines = append(lines, "not in force: "+v.NotInForce)
 	}
 	for _, failure := range v.Failed {
-		lines = append(lines, fmt.Sprintf("needs %s, but it is %s", failure.Condition, spell(failure.Actual)))
+		lines = append(lines, fmt.Sprintf("needs %s, but it is %s", failure.Condition, spell(failure.Attribute, failure.Actual)))
 	}
 	if v.GuardedBy != "" {
 		lines = append(lines, "the older room "+v.GuardedBy+" guards this request")
@@ -52,8 +53,8 @@ func (v Verdict) details() (lines []string) {
 		lines = append(lines, "no key: everyone shares one counter")
 	}
 	for _, part := range v.Key {
-		line := fmt.Sprintf("key %s is %s", part.Attribute, spell(part.Value))
-		if part.Value == "" {
+		line := fmt.Sprintf("key %s is %s", part.Attribute, spell(part.Attribute, part.Value))
+		if part.Value == "" && howToGive[part.Attribute] == "" {
 			line += ": such requests share a counter"
 		}
 		lines = append(lines, line)
@@ -64,8 +65,13 @@ func (v Verdict) details() (lines []string) {
 	return lines
 }
 
-func spell(value string) string {
-	if value == "" {
+// howToGive covers what every real request has, so that its lack is the command line's.
+var howToGive = map[rules.Attribute]string{rules.ClientIP: "pass --client-ip", rules.Host: "write a whole URL", rules.Port: "write a whole URL"}
+
+func spell(attribute rules.Attribute, value string) string {
+	if how := howToGive[attribute]; value == "" && how != "" {
+		return "not given; " + how
+	} else if value == "" {
 		return "missing"
 	}
 	return strconv.Quote(value)

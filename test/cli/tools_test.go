@@ -54,6 +54,15 @@ var _ = DescribeTable("exit codes",
 	Entry(nil, "", "advise", 2, "no answer for --per"),
 	Entry(nil, "", "advise --data-plane Apache", 2, "is not Nginx, "),
 	Entry(nil, "", "advise --per app.user --limit 5 --shared yes", 1, "Concurrency is not available"),
+	Entry(nil, "", "advise --per everyone --limit 1/s --burst --shared no", 2, `unexpected argument "no"`),
+	Entry(nil, "", "advise --per everyone --limit 1/s --limit 2/s", 2, "--limit: "),
+	Entry(nil, "", "completion fsh", 2, "fsh"),
+	Entry(nil, "", "completion", 2, "name the shell"),
+	Entry(nil, "", "explain -f "+tiers+" bot /", 2, "give one URL"),
+	Entry(nil, "", "simulate -f "+tiers+" access.log", 2, "unexpected argument"),
+	Entry(nil, "", "simulate -f "+tiers+" --log a.log a.log", 2, "named twice"),
+	Entry(nil, logLine, "simulate -f "+perAddress+" --log - missing.log", 1, "missing.log"),
+	Entry(nil, "junk\njunk\n"+logLine, "simulate -f "+perAddress+" --log - --max-refused 1%", 1, "2 of 3 lines of stdin are unreadable"),
 	Entry(nil, "", "explain /", 2, "name the manifests with -f"),
 	Entry(nil, "", "explain -f "+tiers, 2, "arg"),
 	Entry(nil, "", "explain -f missing.yaml /", 1, "missing.yaml"),
@@ -90,8 +99,16 @@ var _ = DescribeTable("-o json prints JSON alone",
 	},
 	Entry(nil, "", "version", `"rulesFormat": 1`),
 	Entry(nil, "", "explain -f "+tiers+" -H x-account:ann GET /api", `"value": "ann"`),
+	Entry(nil, "", "advise --per header.a --per header.b --limit 5/minute --burst yes --shared no", "\"header.a\",\n      \"header.b\""),
 	Entry(nil, "junk\n"+logLine, "simulate -f "+perAddress+" --log - --max-refused 0", `"unreadable": 1`),
 )
+
+var _ = It("explains a pasted curl command", func() {
+	const posts = `{apiVersion: weir.dev/v1alpha1, kind: RateLimitPolicy, metadata: {name: posts}, spec: {layer: L7, algorithm: TokenBucket,
+  key: [clientIP], when: [{attribute: method, operator: In, values: [POST]}], limits: [{requests: 1, period: 1s}]}}`
+	Expect(typed(posts, "explain -f - curl -sSL --compressed https://shop.example/ --data-raw a=b")).To(
+		And(succeedWith("1 of 1 apply"), succeedWith("key clientIP is not given; pass --client-ip\n")))
+})
 
 var _ = It("draws a simulation in a file", func() {
 	path := filepath.Join(GinkgoT().TempDir(), "traffic.svg")
@@ -128,6 +145,11 @@ var _ = It("explains from a cluster what is in force, and what is not", func() {
 		out, err := cluster.Kubectl(stdin, args...)
 		Expect(err).NotTo(HaveOccurred(), out)
 	}
+	current := func(field string) string {
+		out, err := cluster.Kubectl("", "config", "view", "--minify", "-o", "jsonpath={.contexts[0].context."+field+"}")
+		Expect(err).NotTo(HaveOccurred(), out)
+		return out
+	}
 	explained := func() result { return typed("", "explain --kubeconfig "+cluster.Kubeconfig+" -n shop /api") }
 	kubectl("", "create", "namespace", "shop")
 	kubectl("", "apply", "-f", rig.Path(tiers))
@@ -137,6 +159,9 @@ var _ = It("explains from a cluster what is in force, and what is not", func() {
 	Eventually(explained, "60s", "300ms").Should(And(succeedWith("applies  api/free"), succeedWith("3 of 4 apply")))
 	Expect(typed("", "explain --kubeconfig "+cluster.Kubeconfig+" /api")).To(succeedWith("0 of 0 apply"))
 	Expect(typed("", "explain --kubeconfig "+cluster.Kubeconfig+" -A /api")).To(succeedWith("3 of 4 apply"))
+	kubectl("", "config", "set-context", "shop", "--namespace=shop", "--cluster="+current("cluster"), "--user="+current("user"))
+	Expect(typed("", "explain --kubeconfig "+cluster.Kubeconfig+" --context shop /api")).To(succeedWith("3 of 4 apply"))
+	Expect(typed("", "explain --kubeconfig "+cluster.Kubeconfig+" --context shpo /api")).To(And(HaveField("Code", 1), HaveField("Err", ContainSubstring("shpo"))))
 
 	operator.Kill().Wait("10s")
 	kubectl("", "-n", "shop", "patch", "ratelimit", "api", "--type=json", "-p", `[{"op":"replace","path":"/spec/limits/0/requests","value":60}]`)
