@@ -39,6 +39,7 @@ type RateLimitPolicy struct {
 // +kubebuilder:validation:XValidation:rule="self.algorithm in ['TokenBucket', 'LeakyBucket'] || self.limits.all(l, !has(l.burst))",fieldPath=".limits",message="only TokenBucket and LeakyBucket take a burst"
 // +kubebuilder:validation:XValidation:rule="size(self.limits) == 1 || self.limits.all(l, has(l.name) && self.limits.exists_one(o, has(o.name) && o.name == l.name))",fieldPath=".limits",message="where there are several limits, each needs a name of its own"
 // +kubebuilder:validation:XValidation:rule="!has(self.onStoreFailure) || has(self.scope) && self.scope == 'Global'",fieldPath=".onStoreFailure",message="only scope Global has a store; remove onStoreFailure, or set scope Global"
+// +kubebuilder:validation:XValidation:rule="!has(self.key) || self.limits.exists(l, !has(l.key) && !(has(l.shared) && l.shared))",fieldPath=".key",message="every limit is shared or has its own key, so this key would count nothing; remove it, or add a limit that uses it"
 type RateLimitPolicySpec struct {
 	// layer is how much of a request the limit must see: L4 the address and port,
 	// L7 the HTTP request, App anything that the application knows.
@@ -110,7 +111,8 @@ type RateLimitPolicySpec struct {
 // +kubebuilder:validation:XValidation:rule="!(has(self.key) && has(self.shared) && self.shared)",fieldPath=".shared",message="a shared limit has no key; remove one of the two"
 type Limit struct {
 	// name identifies the limit's counters, so changing its numbers keeps what
-	// was used. A lone limit may omit it, and is then called default.
+	// was used. It holds letters and digits, with - _ or . between them. A lone
+	// limit may omit it, and is then called default.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$`
 	// +optional
@@ -129,8 +131,8 @@ type Limit struct {
 	// +optional
 	Connections int64 `json:"connections,omitempty"`
 
-	// period is the time that the count is for, such as 500ms, 1s, 1h30m or 30d.
-	// Concurrency takes none.
+	// period is the time that the count is for, such as 500ms, 1s, 1h30m or 30d,
+	// in whole numbers. Days stand alone: 36h, not 1d12h. Concurrency takes none.
 	// +optional
 	Period Period `json:"period,omitempty"`
 

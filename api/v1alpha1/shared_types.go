@@ -19,8 +19,9 @@ type Target struct {
 	// +optional
 	DataPlane DataPlane `json:"dataPlane,omitempty"`
 
-	// name defaults to the manifest's own name. For IstioSidecar and IstioGateway
-	// it is a Service, whose selector picks the pods; for EnvoyGateway, a Gateway.
+	// name is in lower case, like any object's, and defaults to the manifest's own.
+	// For IstioSidecar and IstioGateway it is a Service, whose selector picks the
+	// pods; for EnvoyGateway, a Gateway.
 	// +optional
 	Name TargetName `json:"name,omitempty"`
 }
@@ -57,6 +58,7 @@ type Attribute string
 //
 // +kubebuilder:validation:MinItems=1
 // +kubebuilder:validation:MaxItems=4
+// +kubebuilder:validation:XValidation:rule="size(self) == 1 || self.all(a, !a.startsWith('header.') || self.exists_one(b, b.lowerAscii() == a.lowerAscii()))",message="a header is listed twice; header names have no case"
 // +listType=set
 type Key []Attribute
 
@@ -73,10 +75,12 @@ type Conditions []Condition
 // +kubebuilder:validation:XValidation:rule="!(self.attribute in ['clientIP', 'port']) || self.operator in ['In', 'NotIn']",fieldPath=".operator",message="clientIP and port take In or NotIn; a range of addresses is written as a CIDR"
 // +kubebuilder:validation:XValidation:rule="self.attribute != 'clientIP' || !has(self.values) || self.values.all(v, isIP(v) || isCIDR(v))",fieldPath=".values",message="clientIP values are addresses or CIDRs, such as 192.0.2.7 or 2001:db8::/32"
 // +kubebuilder:validation:XValidation:rule="self.attribute != 'port' || !has(self.values) || self.values.all(v, v.matches('^[1-9][0-9]{0,4}$') && int(v) < 65536)",fieldPath=".values",message="port values are numbers from 1 to 65535, in quotes"
-// +kubebuilder:validation:XValidation:rule="self.attribute != 'method' || !has(self.values) || self.values.all(v, !v.matches('[a-z]'))",fieldPath=".values",message="methods are upper case, such as POST"
+// +kubebuilder:validation:XValidation:rule="self.attribute != 'method' || !has(self.values) || self.values.all(v, !v.matches('[^-A-Z0-9_]'))",fieldPath=".values",message="each value is one method in upper case, such as [GET, POST]"
 // +kubebuilder:validation:XValidation:rule="self.attribute != 'path' || !has(self.values) || self.values.all(v, !v.matches('[?#]') && (v.startsWith('/') || self.operator.endsWith('Contains')))",fieldPath=".values",message="a path begins with a slash and has no query; test the query with query.NAME"
 // +kubebuilder:validation:XValidation:rule="self.attribute != 'host' || !has(self.values) || self.values.all(v, !v.contains('*') || self.operator.endsWith('In') && v.matches('^[*][.][^*]+$'))",fieldPath=".values",message="a wildcard host is written *.example.com, with In or NotIn"
-// +kubebuilder:validation:XValidation:rule="self.attribute != 'host' || !has(self.values) || !self.operator.endsWith('In') || self.values.all(v, !v.matches(':[^]]*$'))",fieldPath=".values",message="hosts match without scheme or port; write example.com, and use the attribute port"
+// +kubebuilder:validation:XValidation:rule="self.attribute != 'host' || !has(self.values) || !self.operator.endsWith('In') || self.values.all(v, !v.matches(':[^]]*$|^[*]?[.]$'))",fieldPath=".values",message="hosts match without scheme or port; write example.com, and use the attribute port"
+// +kubebuilder:validation:XValidation:rule="self.attribute != 'host' || !has(self.values) || self.values.all(v, !v.matches('[/, ]') || self.operator.endsWith('In') && v.matches(':[^]]*$'))",fieldPath=".values",message="each value is one host, without scheme or path; write example.com, and use the attribute path"
+// +kubebuilder:validation:XValidation:rule="!self.attribute.startsWith('path') || !has(self.values) || self.values.all(v, !v.matches('(^|/)[*]+(/|$)'))",fieldPath=".values",message="paths take no wildcards: Prefix /api matches all below it, and path.N tests one segment; a segment that really is * is written %2A"
 // +kubebuilder:validation:XValidation:rule="!self.attribute.startsWith('path.') || !has(self.values) || self.values.all(v, !v.matches('/|%2[fF]'))",fieldPath=".values",message="a path segment holds no slash; use the attribute path"
 type Condition struct {
 	// attribute is clientIP, port, host, method, path, path.N, header.NAME,

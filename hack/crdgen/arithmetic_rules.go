@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
@@ -40,6 +41,18 @@ func arithmeticRules(periodPattern string) []apiextensionsv1.ValidationRule {
 			FieldPath: ".limits",
 			Message: "the burst is too small for the rate: nginx's clock has 1ms steps, so it would pass fewer than written; " +
 				"leave burst out, or set it to at least the rate per millisecond plus 2",
+		},
+		{
+			// Envoy refills at most every 50ms, in 32 bits, and speeds up a bucket that gains less than a token a year.
+			Rule: scope + " != 'Local' || !(" + onEnvoy + ") || " + eachPeriod(fmt.Sprintf(
+				"%[1]s == 0 || %[1]s * ((ms + 49) / ms) <= %d && ms / %[1]s <= %d", count, uint32(math.MaxUint32), (365*rules.Day).Milliseconds())),
+			FieldPath: ".limits",
+			Message:   "Envoy's local filters take rates from one in 365d to about 85000000 in 1ms; set scope Global",
+		},
+		{
+			Rule:      dataPlane + " != 'Bucket4j' || " + eachPeriod(count+" <= ms * 1000000"),
+			FieldPath: ".limits",
+			Message:   "Bucket4j refills at most one token a nanosecond; lower requests",
 		},
 		{
 			Rule: "self.algorithm != 'Concurrency' || !(" + dataPlane + " in ['Nginx', 'NginxStream']) || " +

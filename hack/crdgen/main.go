@@ -40,7 +40,7 @@ func addTargetNameRule(schema *apiextensionsv1.JSONSchemaProps) {
 func addPolicyRules(schema *apiextensionsv1.JSONSchemaProps) {
 	spec := schema.Properties["spec"]
 	period := spec.Properties["limits"].Items.Schema.Properties["period"]
-	spec.XValidations = slices.Concat(spec.XValidations, matrixRules(), arithmeticRules(period.Pattern))
+	spec.XValidations = slices.Concat(spec.XValidations, matrixRules(), dataPlaneRules(), arithmeticRules(period.Pattern))
 	schema.Properties["spec"] = spec
 }
 

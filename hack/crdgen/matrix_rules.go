@@ -16,6 +16,17 @@ import (
 var dataPlane = fmt.Sprintf("self.?target.?dataPlane.orValue(self.layer == 'L4' ? '%s' : self.layer == 'L7' ? '%s' : '%s')",
 	v1alpha1.DefaultDataPlane("L4"), v1alpha1.DefaultDataPlane("L7"), v1alpha1.DefaultDataPlane("App"))
 
+// onEnvoy is rules.DataPlane.IsEnvoy in CEL.
+var onEnvoy = func() string {
+	var names []string
+	for _, name := range compile.DataPlanes() {
+		if name.IsEnvoy() {
+			names = append(names, quote(string(name)))
+		}
+	}
+	return dataPlane + " in [" + strings.Join(names, ", ") + "]"
+}()
+
 const scope = "self.?scope.orValue('Local')"
 
 // kindOf is rules.Attribute.Kind in CEL.

@@ -20,6 +20,10 @@ const (
 	app   = "layer: App, algorithm: TokenBucket, "
 	nginx = "layer: L7, algorithm: TokenBucket, target: {dataPlane: Nginx}, "
 	one   = "limits: [{requests: 1, period: 1s}], "
+
+	envoyL4  = "layer: L4, algorithm: TokenBucket, target: {dataPlane: Envoy}, "
+	bucket4j = app + "target: {dataPlane: Bucket4j}, "
+	deny     = "scope: Global, onStoreFailure: Deny, "
 )
 
 func when(condition string) string { return app + one + "when: [{" + condition + "}]" }
@@ -69,6 +73,26 @@ var _ = Describe("RateLimitPolicy", func() {
 		Entry(nil, when("attribute: path.1, operator: In, values: [a/b]"), "holds no slash"),
 		Entry(nil, when("attribute: host, operator: In, values: ['a.*.com']"), "*.example.com"),
 		Entry(nil, when("attribute: host, operator: In, values: ['a.com:80']"), "without scheme or port"),
+		Entry(nil, when("attribute: host, operator: In, values: ['https://a.com']"), "without scheme or port"),
+		Entry(nil, when("attribute: host, operator: In, values: ['.']"), "write example.com"),
+		Entry(nil, when("attribute: host, operator: In, values: [a.com/api]"), "without scheme or path"),
+		Entry(nil, when("attribute: host, operator: Prefix, values: ['https://a']"), "without scheme or path"),
+		Entry(nil, when("attribute: method, operator: In, values: ['GET, POST']"), "one method"),
+		Entry(nil, when("attribute: path, operator: Prefix, values: ['/api/*']"), "no wildcards"),
+		Entry(nil, when("attribute: path, operator: In, values: ['/users/**/orders']"), "no wildcards"),
+		Entry(nil, app+"key: [host], limits: [{requests: 1, period: 1s, shared: true}]", "this key would count nothing"),
+		Entry(nil, app+"key: [host], limits: [{requests: 1, period: 1s, key: [path]}]", "this key would count nothing"),
+		Entry(nil, app+one+"key: [header.A, header.a]", "listed twice"),
+		Entry(nil, nginx+one+"key: [header.api_key]", "nginx drops headers"),
+		Entry(nil, nginx+"limits: [{requests: 1, period: 1s, when: [{attribute: header.a.b, operator: Exists}]}]", "nginx drops headers"),
+		Entry(nil, envoyL4+"limits: [{name: a, connections: 1, period: 1s}, {name: b, connections: 9, period: 1m}]", "one Local connection rate"),
+		Entry(nil, envoyL4+deny+"limits: [{connections: 1, period: 1s, when: [{attribute: port, operator: In, values: ['1']}]}]", "would also close"),
+		Entry(nil, "layer: L7, algorithm: TokenBucket, target: {dataPlane: IstioSidecar}, "+deny+one+
+			"when: [{attribute: clientIP, operator: In, values: [10.0.0.0/8]}]", "callers can forge"),
+		Entry(nil, envoyL4+"scope: Local, limits: [{connections: 1, period: 366d}]", "from one in 365d"),
+		Entry(nil, envoyL4+"limits: [{connections: 86000000, period: 1ms}]", "from one in 365d"),
+		Entry(nil, bucket4j+"limits: [{requests: 1000001, period: 1ms}]", "one token a nanosecond"),
+		Entry(nil, bucket4j+one+"when: [{attribute: cookie.a, operator: In, values: [é]}]", "printable ASCII"),
 	)
 
 	It("needs a target name once its own is too long for one", func() {

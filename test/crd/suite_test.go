@@ -27,7 +27,9 @@ var _ = BeforeSuite(func() {
 	cluster = kube.Start()
 	Expect(cluster.Kubectl("", "apply", "-k", rig.Path("config", "crd"))).Error().NotTo(HaveOccurred())
 	Eventually(func() (string, error) { return cluster.Kubectl("", "get", "weir") }, "1m").Should(ContainSubstring("No resources"))
-	Eventually(func() error { return create(policy(`layer: L4, algorithm: TokenBucket, limits: [{requests: 1, period: 1s}]`)) }, "1m").
+	Eventually(func() error {
+		return create(policy(`layer: L4, algorithm: TokenBucket, limits: [{requests: 1, period: 1s}]`))
+	}, "1m").
 		Should(Succeed())
 })
 

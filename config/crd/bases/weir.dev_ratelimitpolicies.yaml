@@ -107,6 +107,10 @@ spec:
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: set
+                x-kubernetes-validations:
+                - message: a header is listed twice; header names have no case
+                  rule: size(self) == 1 || self.all(a, !a.startsWith('header.') ||
+                    self.exists_one(b, b.lowerAscii() == a.lowerAscii()))
               layer:
                 description: |-
                   layer is how much of a request the limit must see: L4 the address and port,
@@ -152,17 +156,22 @@ spec:
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: set
+                      x-kubernetes-validations:
+                      - message: a header is listed twice; header names have no case
+                        rule: size(self) == 1 || self.all(a, !a.startsWith('header.')
+                          || self.exists_one(b, b.lowerAscii() == a.lowerAscii()))
                     name:
                       description: |-
                         name identifies the limit's counters, so changing its numbers keeps what
-                        was used. A lone limit may omit it, and is then called default.
+                        was used. It holds letters and digits, with - _ or . between them. A lone
+                        limit may omit it, and is then called default.
                       maxLength: 63
                       pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
                       type: string
                     period:
                       description: |-
-                        period is the time that the count is for, such as 500ms, 1s, 1h30m or 30d.
-                        Concurrency takes none.
+                        period is the time that the count is for, such as 500ms, 1s, 1h30m or 30d,
+                        in whole numbers. Days stand alone: 36h, not 1d12h. Concurrency takes none.
                       maxLength: 16
                       minLength: 2
                       pattern: ^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$
@@ -247,9 +256,10 @@ spec:
                           rule: self.attribute != 'port' || !has(self.values) || self.values.all(v,
                             v.matches('^[1-9][0-9]{0,4}$') && int(v) < 65536)
                         - fieldPath: .values
-                          message: methods are upper case, such as POST
+                          message: each value is one method in upper case, such as
+                            [GET, POST]
                           rule: self.attribute != 'method' || !has(self.values) ||
-                            self.values.all(v, !v.matches('[a-z]'))
+                            self.values.all(v, !v.matches('[^-A-Z0-9_]'))
                         - fieldPath: .values
                           message: a path begins with a slash and has no query; test
                             the query with query.NAME
@@ -264,7 +274,19 @@ spec:
                           message: hosts match without scheme or port; write example.com,
                             and use the attribute port
                           rule: self.attribute != 'host' || !has(self.values) || !self.operator.endsWith('In')
-                            || self.values.all(v, !v.matches(':[^]]*$'))
+                            || self.values.all(v, !v.matches(':[^]]*$|^[*]?[.]$'))
+                        - fieldPath: .values
+                          message: each value is one host, without scheme or path;
+                            write example.com, and use the attribute path
+                          rule: self.attribute != 'host' || !has(self.values) || self.values.all(v,
+                            !v.matches('[/, ]') || self.operator.endsWith('In') &&
+                            v.matches(':[^]]*$'))
+                        - fieldPath: .values
+                          message: 'paths take no wildcards: Prefix /api matches all
+                            below it, and path.N tests one segment; a segment that
+                            really is * is written %2A'
+                          rule: '!self.attribute.startsWith(''path'') || !has(self.values)
+                            || self.values.all(v, !v.matches(''(^|/)[*]+(/|$)''))'
                         - fieldPath: .values
                           message: a path segment holds no slash; use the attribute
                             path
@@ -340,8 +362,9 @@ spec:
                     type: string
                   name:
                     description: |-
-                      name defaults to the manifest's own name. For IstioSidecar and IstioGateway
-                      it is a Service, whose selector picks the pods; for EnvoyGateway, a Gateway.
+                      name is in lower case, like any object's, and defaults to the manifest's own.
+                      For IstioSidecar and IstioGateway it is a Service, whose selector picks the
+                      pods; for EnvoyGateway, a Gateway.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -415,9 +438,10 @@ spec:
                     rule: self.attribute != 'port' || !has(self.values) || self.values.all(v,
                       v.matches('^[1-9][0-9]{0,4}$') && int(v) < 65536)
                   - fieldPath: .values
-                    message: methods are upper case, such as POST
+                    message: each value is one method in upper case, such as [GET,
+                      POST]
                     rule: self.attribute != 'method' || !has(self.values) || self.values.all(v,
-                      !v.matches('[a-z]'))
+                      !v.matches('[^-A-Z0-9_]'))
                   - fieldPath: .values
                     message: a path begins with a slash and has no query; test the
                       query with query.NAME
@@ -432,7 +456,18 @@ spec:
                     message: hosts match without scheme or port; write example.com,
                       and use the attribute port
                     rule: self.attribute != 'host' || !has(self.values) || !self.operator.endsWith('In')
-                      || self.values.all(v, !v.matches(':[^]]*$'))
+                      || self.values.all(v, !v.matches(':[^]]*$|^[*]?[.]$'))
+                  - fieldPath: .values
+                    message: each value is one host, without scheme or path; write
+                      example.com, and use the attribute path
+                    rule: self.attribute != 'host' || !has(self.values) || self.values.all(v,
+                      !v.matches('[/, ]') || self.operator.endsWith('In') && v.matches(':[^]]*$'))
+                  - fieldPath: .values
+                    message: 'paths take no wildcards: Prefix /api matches all below
+                      it, and path.N tests one segment; a segment that really is *
+                      is written %2A'
+                    rule: '!self.attribute.startsWith(''path'') || !has(self.values)
+                      || self.values.all(v, !v.matches(''(^|/)[*]+(/|$)''))'
                   - fieldPath: .values
                     message: a path segment holds no slash; use the attribute path
                     rule: '!self.attribute.startsWith(''path.'') || !has(self.values)
@@ -466,6 +501,11 @@ spec:
                 scope Global
               rule: '!has(self.onStoreFailure) || has(self.scope) && self.scope ==
                 ''Global'''
+            - fieldPath: .key
+              message: every limit is shared or has its own key, so this key would
+                count nothing; remove it, or add a limit that uses it
+              rule: '!has(self.key) || self.limits.exists(l, !has(l.key) && !(has(l.shared)
+                && l.shared))'
             - fieldPath: .target.dataPlane
               messageExpression: '[{''App'': {''Envoy'': {''Global'': {'''': ''Envoy
                 is not available at layer App; use dataPlane Weir, Resilience4j or
@@ -1472,6 +1512,53 @@ spec:
                 ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][?self.?scope.orValue(''Local'')].orValue({})].all(refused,
                 size(refused) == 0 || ![''Allow'', ''Local''].exists(f, f in refused
                 && has(self.onStoreFailure) && self.onStoreFailure == f))'
+            - fieldPath: .key
+              message: nginx drops headers with _ or . in their names, so it never
+                sees them; use a name of letters, digits and -, or dataPlane Envoy
+              rule: 'self.?target.?dataPlane.orValue(self.layer == ''L4'' ? ''Nginx''
+                : self.layer == ''L7'' ? ''Envoy'' : ''Weir'') != ''Nginx'' || (!has(self.key)
+                || [self.key].all(k, !k.exists(a, a.matches(''^header[.].*[_.]''))))
+                && self.limits.all(l, !has(l.key) || [l.key].all(k, !k.exists(a, a.matches(''^header[.].*[_.]''))))'
+            - fieldPath: .when
+              message: nginx drops headers with _ or . in their names, so it never
+                sees them; use a name of letters, digits and -, or dataPlane Envoy
+              rule: 'self.?target.?dataPlane.orValue(self.layer == ''L4'' ? ''Nginx''
+                : self.layer == ''L7'' ? ''Envoy'' : ''Weir'') != ''Nginx'' || (!has(self.when)
+                || self.when.all(c, !c.attribute.matches(''^header[.].*[_.]''))) &&
+                self.limits.all(l, !has(l.when) || l.when.all(c, !c.attribute.matches(''^header[.].*[_.]'')))'
+            - fieldPath: .limits
+              message: Envoy holds one Local connection rate per target; keep one
+                limit, or set scope Global
+              rule: 'self.layer != ''L4'' || self.algorithm != ''TokenBucket'' ||
+                size(self.limits) == 1 || self.?scope.orValue(''Local'') != ''Local''
+                || !(self.?target.?dataPlane.orValue(self.layer == ''L4'' ? ''Nginx''
+                : self.layer == ''L7'' ? ''Envoy'' : ''Weir'') in [''Envoy'', ''IstioSidecar'',
+                ''IstioGateway'', ''EnvoyGateway''])'
+            - fieldPath: .onStoreFailure
+              message: with Deny, Envoy's network filter would also close the connections
+                that when leaves out; remove when, or use Local
+              rule: self.?onStoreFailure.orValue('') != 'Deny' || self.?mode.orValue('')
+                == 'DryRun' || self.layer != 'L4' || (!has(self.when) || self.when.all(c,
+                false)) && self.limits.all(l, !has(l.when) || l.when.all(c, false))
+            - fieldPath: .onStoreFailure
+              message: with Deny the sidecar itself must test clientIP, and can only
+                read X-Forwarded-For, which callers can forge; use Local or Allow
+              rule: 'self.?onStoreFailure.orValue('''') != ''Deny'' || self.?mode.orValue('''')
+                == ''DryRun'' || self.layer != ''L7'' || self.?target.?dataPlane.orValue(self.layer
+                == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')
+                != ''IstioSidecar'' || (!has(self.when) || self.when.all(c, c.attribute
+                != ''clientIP'')) && self.limits.all(l, !has(l.when) || l.when.all(c,
+                c.attribute != ''clientIP''))'
+            - fieldPath: .when
+              message: servlet containers do not read headers as UTF-8, so only paths
+                and queries may hold more than printable ASCII; use ASCII, or dataPlane
+                Weir
+              rule: 'self.?target.?dataPlane.orValue(self.layer == ''L4'' ? ''Nginx''
+                : self.layer == ''L7'' ? ''Envoy'' : ''Weir'') != ''Bucket4j'' ||
+                (!has(self.when) || self.when.all(c, !has(c.values) || c.attribute.matches(''^(path|query)'')
+                || c.values.all(v, !v.matches(''[^ -~]'')))) && self.limits.all(l,
+                !has(l.when) || l.when.all(c, !has(c.values) || c.attribute.matches(''^(path|query)'')
+                || c.values.all(v, !v.matches(''[^ -~]''))))'
             - fieldPath: .scope
               message: 'with a period of an hour or more, write the scope out: Global
                 for one count across all replicas, or Local for a count on each'
@@ -1502,6 +1589,26 @@ spec:
                 || l.burst >= (l.?requests.orValue(0) + l.?connections.orValue(0))
                 / ms + ((l.?requests.orValue(0) + l.?connections.orValue(0)) % ms
                 == 0 ? 0 : 2)))'
+            - fieldPath: .limits
+              message: Envoy's local filters take rates from one in 365d to about
+                85000000 in 1ms; set scope Global
+              rule: 'self.?scope.orValue(''Local'') != ''Local'' || !(self.?target.?dataPlane.orValue(self.layer
+                == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')
+                in [''Envoy'', ''IstioSidecar'', ''IstioGateway'', ''EnvoyGateway''])
+                || self.limits.all(l, !has(l.period) || size(l.period) == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
+                || [l.period.endsWith(''d'') ? int(l.period.replace(''d'', ''''))
+                * 86400000 : duration(l.period).getMilliseconds()].all(ms, (l.?requests.orValue(0)
+                + l.?connections.orValue(0)) == 0 || (l.?requests.orValue(0) + l.?connections.orValue(0))
+                * ((ms + 49) / ms) <= 4294967295 && ms / (l.?requests.orValue(0) +
+                l.?connections.orValue(0)) <= 4294967295))'
+            - fieldPath: .limits
+              message: Bucket4j refills at most one token a nanosecond; lower requests
+              rule: 'self.?target.?dataPlane.orValue(self.layer == ''L4'' ? ''Nginx''
+                : self.layer == ''L7'' ? ''Envoy'' : ''Weir'') != ''Bucket4j'' ||
+                self.limits.all(l, !has(l.period) || size(l.period) == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
+                || [l.period.endsWith(''d'') ? int(l.period.replace(''d'', ''''))
+                * 86400000 : duration(l.period).getMilliseconds()].all(ms, (l.?requests.orValue(0)
+                + l.?connections.orValue(0)) <= ms * 1000000))'
             - fieldPath: .limits
               message: nginx counts at most 65535 at once; lower the limit
               rule: 'self.algorithm != ''Concurrency'' || !(self.?target.?dataPlane.orValue(self.layer

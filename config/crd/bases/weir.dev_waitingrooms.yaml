@@ -167,6 +167,10 @@ spec:
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: set
+                    x-kubernetes-validations:
+                    - message: a header is listed twice; header names have no case
+                      rule: size(self) == 1 || self.all(a, !a.startsWith('header.')
+                        || self.exists_one(b, b.lowerAscii() == a.lowerAscii()))
                 required:
                 - admit
                 - key
@@ -206,8 +210,9 @@ spec:
                     type: string
                   name:
                     description: |-
-                      name defaults to the manifest's own name. For IstioSidecar and IstioGateway
-                      it is a Service, whose selector picks the pods; for EnvoyGateway, a Gateway.
+                      name is in lower case, like any object's, and defaults to the manifest's own.
+                      For IstioSidecar and IstioGateway it is a Service, whose selector picks the
+                      pods; for EnvoyGateway, a Gateway.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -281,9 +286,10 @@ spec:
                     rule: self.attribute != 'port' || !has(self.values) || self.values.all(v,
                       v.matches('^[1-9][0-9]{0,4}$') && int(v) < 65536)
                   - fieldPath: .values
-                    message: methods are upper case, such as POST
+                    message: each value is one method in upper case, such as [GET,
+                      POST]
                     rule: self.attribute != 'method' || !has(self.values) || self.values.all(v,
-                      !v.matches('[a-z]'))
+                      !v.matches('[^-A-Z0-9_]'))
                   - fieldPath: .values
                     message: a path begins with a slash and has no query; test the
                       query with query.NAME
@@ -298,7 +304,18 @@ spec:
                     message: hosts match without scheme or port; write example.com,
                       and use the attribute port
                     rule: self.attribute != 'host' || !has(self.values) || !self.operator.endsWith('In')
-                      || self.values.all(v, !v.matches(':[^]]*$'))
+                      || self.values.all(v, !v.matches(':[^]]*$|^[*]?[.]$'))
+                  - fieldPath: .values
+                    message: each value is one host, without scheme or path; write
+                      example.com, and use the attribute path
+                    rule: self.attribute != 'host' || !has(self.values) || self.values.all(v,
+                      !v.matches('[/, ]') || self.operator.endsWith('In') && v.matches(':[^]]*$'))
+                  - fieldPath: .values
+                    message: 'paths take no wildcards: Prefix /api matches all below
+                      it, and path.N tests one segment; a segment that really is *
+                      is written %2A'
+                    rule: '!self.attribute.startsWith(''path'') || !has(self.values)
+                      || self.values.all(v, !v.matches(''(^|/)[*]+(/|$)''))'
                   - fieldPath: .values
                     message: a path segment holds no slash; use the attribute path
                     rule: '!self.attribute.startsWith(''path.'') || !has(self.values)

@@ -236,8 +236,9 @@ spec:
                     type: string
                   name:
                     description: |-
-                      name defaults to the manifest's own name. For IstioSidecar and IstioGateway
-                      it is a Service, whose selector picks the pods; for EnvoyGateway, a Gateway.
+                      name is in lower case, like any object's, and defaults to the manifest's own.
+                      For IstioSidecar and IstioGateway it is a Service, whose selector picks the
+                      pods; for EnvoyGateway, a Gateway.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
