@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -20,6 +21,8 @@ import (
 
 // The API server reads no larger request.
 const maxManifestBytes = 3 << 20
+
+var oddIndent = regexp.MustCompile("(?m)^ *\t|\u00a0")
 
 // decoded is what one YAML document held; a List holds many objects.
 type decoded struct {
@@ -38,7 +41,11 @@ func (l Loader) decode(source text, into *decoded) error {
 	asJSON, err := yaml.YAMLToJSON(source.yaml)
 	if err != nil {
 		_, err = yaml.YAMLToJSON(source.inPlace())
-		into.refuse(source.Position, "", err.Error())
+		message := err.Error()
+		if oddIndent.Match(source.yaml) {
+			message += "; the text holds a tab or a no-break space where YAML needs a plain space"
+		}
+		into.refuse(source.Position, "", message)
 		return nil
 	}
 	// Folders also hold YAML that is no object at all, such as a list of patches.
@@ -146,6 +153,9 @@ func (l Loader) decodeObject(at Position, object *unstructured.Unstructured, int
 		into.refuse(at, name, err.Error())
 		return nil
 	}
+	// As on a create, so that what kubectl get printed renders like the file that was applied.
+	manifest.SetUID("")
+	manifest.SetGeneration(0)
 	into.documents = append(into.documents, Document{Position: at, Manifest: manifest})
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/weir-dev/weir/internal/compile"
+	"github.com/weir-dev/weir/pkg/rules"
 )
 
 // explain words a fault for people: the API server's verdict, with the field's
@@ -18,12 +19,36 @@ func (s *schema) explain(fault *field.Error) string {
 	path := strings.TrimPrefix(fault.Field, "<nil>")
 	_, isText := fault.BadValue.(string)
 	switch node := s.at(path); {
+	case node != nil && fault.Type == field.ErrorTypeTypeInvalid:
+		return fmt.Sprintf("%s: must be %s, not %v", path, typeWords[node.Type], fault.BadValue)
+	case node != nil && node.ValueValidation != nil && node.ValueValidation.Pattern == rules.AttributePattern && meantAttribute(fault) != "":
+		return fmt.Sprintf("%s: %q is not an attribute; did you mean %q?", path, fault.BadValue, meantAttribute(fault))
 	case node != nil && node.Description != "" && strings.Contains(fault.Detail, "should match"):
 		return fmt.Sprintf("%s: %q is not well formed: %s", path, fault.BadValue, strings.Join(strings.Fields(node.Description), " "))
 	case fault.Type == field.ErrorTypeInvalid && !isText || fault.BadValue == "object" || fault.BadValue == "array":
 		return strings.TrimPrefix(path+": "+strings.TrimPrefix(fault.Detail, path+" in body "), ": ")
 	}
 	return strings.TrimPrefix(path+": "+strings.Replace(fault.ErrorBody(), path+" in body ", "", 1), ": ")
+}
+
+var typeWords = map[string]string{
+	"string":  "text (put a number, yes or no in quotes)",
+	"integer": "a whole number without quotes",
+	"boolean": "true or false without quotes",
+	"array":   "a list, such as [a, b]",
+	"object":  "a map of fields",
+}
+
+// meantAttribute corrects the letter case of an attribute's kind, or gives "".
+func meantAttribute(fault *field.Error) string {
+	text, _ := fault.BadValue.(string)
+	written := rules.Attribute(text)
+	for _, kind := range compile.KindsAt(rules.App) {
+		if kind != written.Kind() && strings.EqualFold(string(kind), string(written.Kind())) {
+			return string(kind) + written.Name()
+		}
+	}
+	return ""
 }
 
 var metadataFields = map[string]bool{"name": true, "namespace": true, "labels": true, "annotations": true}

@@ -107,9 +107,12 @@ func (s *schema) validate(object map[string]any) []string {
 	if len(faults) == 0 {
 		faults, _ = s.rules.Validate(context.Background(), nil, s.structural, object, nil, celconfig.RuntimeCELCostBudget)
 	}
-	messages := make([]string, len(faults))
-	for i, fault := range faults {
-		messages[i] = s.explain(fault)
+	var messages []string
+	for _, fault := range faults {
+		// A fraction in an integer field is reported twice, once without the field's path.
+		if len(faults) == 1 || !strings.HasPrefix(fault.Detail, "Checked value must be of type") {
+			messages = append(messages, s.explain(fault))
+		}
 	}
 	slices.Sort(messages)
 	return messages
