@@ -31,7 +31,7 @@ Gateway. If any manifest is refused, nothing is written.`,
 			case err != nil:
 				return err
 			case dir != "":
-				return plan.WriteTree(dir, plans)
+				return writeTree(cmd, dir, plans)
 			case !format.json:
 				return plan.WriteYAML(cmd.OutOrStdout(), plans)
 			}
@@ -53,4 +53,16 @@ Gateway. If any manifest is refused, nothing is written.`,
 	addServerFlags(cmd.Flags(), &options.Server)
 	addIstioRootFlag(cmd.Flags(), &options.IstioRootNamespace)
 	return cmd
+}
+
+// writeTree removes nothing, since other runs may share the folder, and lifting a limit by surprise is the worse mistake.
+func writeTree(cmd *cobra.Command, dir string, plans []*plan.Plan) error {
+	if err := plan.WriteTree(dir, plans); err != nil {
+		return err
+	}
+	leftovers, err := plan.Leftovers(dir, plans)
+	for _, folder := range leftovers {
+		cmd.PrintErrf("%s is not in the input and keeps its rules; delete it if its manifests are gone\n", folder)
+	}
+	return err
 }

@@ -83,6 +83,19 @@ func renderFiles(set *rules.Set, server render.Server) (render.Files, error) {
 	return java.Render(set)
 }
 
+// claims lists what one manifest's rules, which may be nil, need to themselves on
+// the target. It only says where to look: the renderer decides what conflicts.
+func (p *planner) claims(single *rules.Set) []string {
+	switch dataPlane := p.Target.DataPlane; {
+	case single == nil || len(single.Policies) == 0:
+	case dataPlane.IsEnvoy():
+		return envoy.Claims(&single.Policies[0])
+	case dataPlane == rules.Resilience4j:
+		return java.Claims(&single.Policies[0])
+	}
+	return nil
+}
+
 // Effective states a limit in words, with the data plane's own arithmetic.
 func Effective(dataPlane rules.DataPlane, policy *rules.Policy, limit *rules.Limit) string {
 	switch {

@@ -5,8 +5,11 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/weir-dev/weir/api/v1alpha1"
 	"github.com/weir-dev/weir/internal/compile"
@@ -24,6 +27,9 @@ type Input struct {
 	// Revision marks whatever differs from Previous. It is zero offline.
 	Revision int64
 	Server   render.Server
+	// Rewired says that Server is not what Previous was rendered with, so what
+	// consumers reported of rules that use `weir serve` proves nothing any more.
+	Rewired bool
 	// Workload is nil for a data plane that has none, and where none is known.
 	Workload *envoy.Workload
 	// Obstacle, when set, refuses every manifest and keeps their last good rules.
@@ -65,9 +71,21 @@ type entry struct {
 	wanted *rules.Set
 	// weight is how many bytes wanted renders to by itself.
 	weight int
+	// growth estimates how many bytes the target gains by taking wanted.
+	growth int
 }
 
-func (e *entry) refuse(reason, message string) {
+var beginsWithField = regexp.MustCompile(`^[a-z][][\w.]*: `)
+
+// refuse gives that reason unless the target is full.
+func (e *entry) refuse(cause error, reason string) {
+	message := cause.Error()
+	if errors.Is(cause, errFull) {
+		reason = v1alpha1.ReasonTargetFull
+	} else if beginsWithField.MatchString(message) {
+		// Renderers see no manifest, so some name a field without its parent.
+		message = "spec." + strings.TrimPrefix(message, "spec.")
+	}
 	e.wanted, e.Refusal = nil, &Refusal{Reason: reason, Message: message}
 }
 
@@ -110,21 +128,28 @@ func (p *planner) compile(e *entry) {
 	}
 	var err error
 	if e.wanted, err = compile.Manifest(e.Manifest); err != nil {
-		e.refuse(v1alpha1.ReasonInvalid, err.Error())
+		e.refuse(err, v1alpha1.ReasonInvalid)
 		return
 	}
 	source := sourceOf(e.wanted)
 	if before := sourceOf(e.lastGood); before != nil && before.Generation == source.Generation {
-		source.Since = before.Since
+		if source.Since = before.Since; p.Rewired && e.wanted.UsesServer() {
+			source.Since, before.Since = p.Revision, p.Revision
+		}
 		return
 	}
 	source.Since = p.Revision
-	alone, err := p.render(e.wanted)
+	p.weigh(e)
+}
+
+// weigh renders an entry's wanted rules by themselves, and refuses them if that fails.
+func (p *planner) weigh(e *entry) (stands bool) {
+	alone, err := p.render(p.join(e.wanted))
 	if err != nil {
-		e.refuse(reasonFor(err, v1alpha1.ReasonInvalid), err.Error())
-		return
+		e.refuse(err, v1alpha1.ReasonInvalid)
 	}
 	e.weight = alone.Bytes
+	return err == nil
 }
 
 // preferEnforcement handles nginx having one dry-run switch for all limits. It
@@ -142,9 +167,10 @@ func (p *planner) preferEnforcement() {
 	}
 	for _, e := range p.entries {
 		if modeOf(e.wanted) == rules.DryRun {
-			e.refuse(v1alpha1.ReasonConflicted, fmt.Sprintf(
+			e.refuse(fmt.Errorf(
 				"spec.mode: nginx has one dry-run switch for all limits, and policy %s on this target is enforced; "+
-					"use Enforce, use another target, or try the policy with `weir simulate`", p.entries[at].Manifest.GetName()))
+					"use Enforce, use another target, or try the policy with `weir simulate`", p.entries[at].Manifest.GetName()),
+				v1alpha1.ReasonConflicted)
 		}
 		if modeOf(e.lastGood) == rules.DryRun {
 			e.lastGood = nil

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -129,6 +130,49 @@ var _ = Describe("A plan", func() {
 		t.put("older", limitNamed("y"))
 		Expect(t.plan()).To(Equal("older@1:Conflicted newer@1 newest:Conflicted"))
 	})
+
+	It("lets a newcomer have a name that an older edit gives up, while another conflicts", func() {
+		t := newTarget(rules.Resilience4j)
+		t.put("a", limitNamed("x"))
+		t.plan()
+		t.put("a", limitNamed("y"))
+		t.put("b", limitNamed("x"))
+		t.put("c", limitNamed("y"))
+		Expect(t.plan()).To(Equal("a@2 b@1 c:Conflicted"))
+		Expect(t.last.Verdicts[2].Refusal.Message).To(HavePrefix("spec.limits[0].name: policy a already has"))
+	})
+
+	DescribeTable("works in proportion to the policies, however many are refused",
+		func(prepare func(size int) *target) {
+			allocated := func(size int) float64 {
+				t := prepare(size)
+				var before, after runtime.MemStats
+				runtime.ReadMemStats(&before)
+				Expect(strings.Count(t.plan(), ":")).To(BeNumerically(">=", size/2))
+				runtime.ReadMemStats(&after)
+				return float64(after.Mallocs - before.Mallocs)
+			}
+			Expect(allocated(800) / allocated(200)).To(BeNumerically("<", 7))
+		},
+		Entry("for conflicts", func(size int) *target {
+			t := newTarget(rules.Resilience4j)
+			for i := range size {
+				t.put(fmt.Sprint("p", i), limitNamed(fmt.Sprint("l", i/2)))
+			}
+			return t
+		}),
+		Entry("for edits that overfill the target", func(size int) *target {
+			t := newTarget(rules.Weir)
+			for i := range size {
+				t.put(fmt.Sprint("p", i), weighing(800/size))
+			}
+			t.plan()
+			for i := range size {
+				t.put(fmt.Sprint("p", i), weighing(1600/size))
+			}
+			return t
+		}),
+	)
 
 	It("lets enforcement win on nginx, and takes a dry run once all policies are one", func() {
 		t := newTarget(rules.Nginx)

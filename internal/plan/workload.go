@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -69,11 +70,18 @@ func WorkloadOf(target rules.Target, object *unstructured.Unstructured, istioRoo
 		return refuse(v1alpha1.ReasonTargetRefused, "has no selector, so a filter would reach every pod in the namespace; name a Service that has one")
 	}
 	workload := &envoy.Workload{Selector: read.Spec.Selector, Ports: podPorts(read.Spec.Ports)}
-	for _, listener := range read.Spec.Listeners {
+	var all []envoy.Listener
+	for _, written := range read.Spec.Listeners {
+		listener := envoy.Listener{Name: written.Name, Protocol: written.Protocol, Port: written.Port}
+		all = append(all, listener)
 		// Envoy Gateway names a port after its first valid listener.
 		if !slices.ContainsFunc(read.Status.Listeners, func(s listenerStatus) bool { return s.Name == listener.Name && s.invalid() }) {
-			workload.Listeners = append(workload.Listeners, envoy.Listener{Name: listener.Name, Protocol: listener.Protocol, Port: listener.Port})
+			workload.Listeners = append(workload.Listeners, listener)
 		}
+	}
+	// While no HTTP listener is up, the patches wait in place, so that it does not come back without limits.
+	if !slices.ContainsFunc(workload.Listeners, func(l envoy.Listener) bool { return strings.HasPrefix(l.Protocol, "HTTP") }) {
+		workload.Listeners = all
 	}
 	return workload, nil
 }

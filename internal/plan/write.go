@@ -2,12 +2,16 @@ package plan
 
 import (
 	"io"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 
 	"github.com/google/renameio/v2/maybe"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
+
+	"github.com/weir-dev/weir/pkg/rules"
 )
 
 // ConfigMap returns the target's ConfigMap.
@@ -41,6 +45,22 @@ func WriteYAML(out io.Writer, plans []*Plan) error {
 		}
 	}
 	return nil
+}
+
+// Leftovers lists the targets' folders under dir that none of the plans writes.
+func Leftovers(dir string, plans []*Plan) ([]string, error) {
+	planned := map[string]bool{}
+	for _, plan := range plans {
+		planned[plan.Set.Target.ID()] = true
+	}
+	files, err := fs.Glob(os.DirFS(dir), "*/weir-*/"+rules.FileName)
+	var folders []string
+	for _, file := range files {
+		if id := path.Dir(file); !planned[id] {
+			folders = append(folders, filepath.Join(dir, id))
+		}
+	}
+	return folders, err
 }
 
 // WriteTree writes each ConfigMap's keys to dir/NAMESPACE/NAME/KEY, and the other

@@ -90,6 +90,18 @@ var _ = Describe("weir render", func() {
 		Expect(rules.Parse(text)).To(And(HaveField("Policies", HaveLen(2)), HaveField("Rooms", HaveLen(1))))
 	})
 
+	It("names the targets that an earlier run left in the tree", func() {
+		dir := GinkgoT().TempDir()
+		const spec = "layer: App, algorithm: TokenBucket"
+		Expect(weir(policy("a", spec)+policy("b", spec), "render", "-f", "-", "--out", dir)).To(Equal(result{}))
+		Expect(weir(policy("a", spec), "render", "-f", "-", "--out", dir).Err).To(MatchRegexp(`^\S+/default/weir-weir-b is not in the input[^\n]*\n$`))
+	})
+
+	It("prints the same for a manifest read back from a cluster", func() {
+		const spec = "layer: App, algorithm: TokenBucket"
+		Expect(weir(policy("a, uid: 6f1c, generation: 4", spec), "render", "-f", "-")).To(Equal(weir(policy("a", spec), "render", "-f", "-")))
+	})
+
 	It("writes nothing when anything is refused", func() {
 		dir := GinkgoT().TempDir()
 		Expect(weir(faulty, "render", "-f", samples, "-f", "-", "--out", dir).Code).To(Equal(1))
