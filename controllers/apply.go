@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,9 +25,12 @@ import (
 )
 
 // notOwnedError says that somebody else's object has an output's name.
-type notOwnedError struct{ kind, name string }
+type notOwnedError struct{ kind, name, otherTarget string }
 
 func (e notOwnedError) Error() string {
+	if e.otherTarget != "" {
+		return fmt.Sprintf("%s %s is an output of the target %s; rename one of the two", e.kind, e.name, e.otherTarget)
+	}
 	return fmt.Sprintf("%s %s exists without the label %s, so Weir leaves it alone; delete it, or change spec.target.name",
 		e.kind, e.name, output.Selector)
 }
@@ -83,7 +87,7 @@ func (r *reconciler) applyConfigMap(ctx context.Context, planned *plan.Plan, exi
 	}
 	if existing != nil {
 		if !owned(existing) {
-			return notOwnedError{"ConfigMap", existing.Name}
+			return notOwnedError{kind: "ConfigMap", name: existing.Name}
 		}
 		if includes(existing.Data, wanted.Data) && includes(existing.Labels, wanted.Labels) && includes(existing.Annotations, wanted.Annotations) {
 			return nil
@@ -120,7 +124,7 @@ func (r *reconciler) applyObjects(ctx context.Context, result *outcome) error {
 	target := result.Set.Target
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(objectKind(target.DataPlane))
-	if err := r.outputs.List(ctx, list, client.InNamespace(target.Namespace), client.MatchingLabels(plan.Labels(target))); err != nil {
+	if err := r.outputs.List(ctx, list, client.InNamespace(target.Namespace), client.MatchingFields{targetIndex: target.ID()}); err != nil {
 		return fmt.Errorf("listing %s: %w", list.GetKind(), err)
 	}
 	unwanted := map[string]*unstructured.Unstructured{}
@@ -155,7 +159,13 @@ func (r *reconciler) applyObject(ctx context.Context, wanted, existing *unstruct
 		if err := r.live.Get(ctx, client.ObjectKeyFromObject(wanted), found); client.IgnoreNotFound(err) != nil {
 			return nil, err
 		} else if err == nil && !owned(found) {
-			return nil, notOwnedError{wanted.GetKind(), wanted.GetName()}
+			return nil, notOwnedError{kind: wanted.GetKind(), name: wanted.GetName()}
+		}
+		// The Gateways public and public.v2 both want an object named weir-envoygateway-public.v2.
+		for _, other := range targetOfObject(found) {
+			if other.Name != wanted.GetLabels()[output.TargetLabel] && strings.HasPrefix(wanted.GetName()+".", other.ObjectName()+".") {
+				return nil, notOwnedError{kind: wanted.GetKind(), name: wanted.GetName(), otherTarget: other.Name}
+			}
 		}
 	} else if bytes.Equal(specOf(existing), specOf(wanted)) && slices.Equal(existing.GetOwnerReferences(), wanted.GetOwnerReferences()) {
 		return existing, nil

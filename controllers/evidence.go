@@ -28,9 +28,11 @@ func weigh(dataPlane rules.DataPlane, verdict *plan.Verdict, all []consumer) evi
 	since := verdict.Source().Since
 	kind := kindOf(verdict.InForce)
 	called := slices.ContainsFunc(all, func(c consumer) bool { return c.role == report.Server && c.Called[kind] >= since })
-	policy := policyOf(verdict)
+	policy := policyOf(verdict.InForce)
 	// The check API also decides an application's Local rules, but only a call shows that it is used.
-	needsServer := (policy == nil || policy.Scope == rules.Global) && dataPlane != rules.Bucket4j || dataPlane == rules.Weir && called
+	// It cannot decide Concurrency.
+	needsServer := (policy == nil || policy.Scope == rules.Global) && dataPlane != rules.Bucket4j ||
+		dataPlane == rules.Weir && called && policy.Algorithm != rules.Concurrency
 	var e evidence
 	var agents []consumer
 	for _, c := range all {
@@ -51,7 +53,8 @@ func weigh(dataPlane rules.DataPlane, verdict *plan.Verdict, all []consumer) evi
 		e.loaded = fmt.Sprintf("%d/%d", len(consumers)-len(behind), len(consumers))
 	}
 	e.failure = failureAmong(behind, since)
-	if policy == nil && slices.ContainsFunc(e.servers, func(c consumer) bool { return c.store == report.Memory }) {
+	onMemory := slices.ContainsFunc(e.servers, func(c consumer) bool { return c.store == report.Memory })
+	if policy == nil && onMemory {
 		e.failure = &plan.Refusal{Reason: v1alpha1.ReasonStoreMissing, Message: verdict.Manifest.KindName() +
 			" keeps its state in Valkey or Redis, and weir serve runs on the memory store; " +
 			"start it with --store valkey://HOST:PORT, or give the chart a store"}
@@ -65,6 +68,10 @@ func weigh(dataPlane rules.DataPlane, verdict *plan.Verdict, all []consumer) evi
 		return enforced(metav1.ConditionFalse, e.failure.Reason, e.failure.Message)
 	case policy != nil && policy.Mode == rules.DryRun:
 		return enforced(metav1.ConditionFalse, v1alpha1.ReasonDryRun, "the mode is DryRun, which counts and never refuses")
+	case onMemory && len(e.servers) > 1 && policy.Scope == rules.Global:
+		// Ready stays: a rollout may pass through this.
+		return enforced(metav1.ConditionFalse, v1alpha1.ReasonStoreMissing, "several replicas of weir serve run, and on the memory store each counts alone; "+
+			"run one, or start them with --store valkey://HOST:PORT")
 	case needsServer && len(e.servers) == 0:
 		return enforced(metav1.ConditionUnknown, v1alpha1.ReasonNoReports, "no weir serve in the operator's namespace reports on this target")
 	case dataPlane.IsNginx() && len(agents) == 0:
@@ -99,10 +106,10 @@ func kindOf(single *rules.Set) report.Kind {
 	return report.Policies
 }
 
-// policyOf returns the policy in force, or nil.
-func policyOf(verdict *plan.Verdict) *rules.Policy {
-	if verdict.InForce == nil || len(verdict.InForce.Policies) == 0 {
+// policyOf takes the set of a single manifest, or nil.
+func policyOf(single *rules.Set) *rules.Policy {
+	if single == nil || len(single.Policies) == 0 {
 		return nil
 	}
-	return &verdict.InForce.Policies[0]
+	return &single.Policies[0]
 }

@@ -97,7 +97,7 @@ var _ = Describe("Enforced", func() {
 		Eventually(loaded("a")).Should(Equal("1/1"))
 	})
 
-	It("stops counting a process that died without notice", func() {
+	It("stops counting a process that died without notice, whatever its clock said", func() {
 		applyPolicy("a", on(rules.Nginx, "edge", 1))
 		awaitReady("a")
 		set := must(ruleSet(edge))
@@ -106,7 +106,7 @@ var _ = Describe("Enforced", func() {
 				Namespace: namespace, Name: "dead", Labels: map[string]string{output.ManagedByLabel: output.ManagedBy},
 				Annotations: map[string]string{report.Annotation: `{"role":"agent","targets":{"` + set.Target.ID() + `":{}}}`},
 			},
-			Spec: coordinationv1.LeaseSpec{RenewTime: new(metav1.NowMicro()), LeaseDurationSeconds: new(int32(4))},
+			Spec: coordinationv1.LeaseSpec{RenewTime: new(metav1.NewMicroTime(time.Now().Add(time.Hour))), LeaseDurationSeconds: new(int32(4))},
 		})).To(Succeed())
 		startAgent().say(edge, loads)
 		Eventually(loaded("a")).Should(Equal("1/2"))
@@ -141,6 +141,56 @@ var _ = Describe("Enforced", func() {
 		Eventually(condition("global", "Enforced")).Should(HavePrefix("True"))
 		Expect(loaded("global")()).To(Equal("1/1"))
 		Expect(condition("local", "Enforced")()).To(HavePrefix("Unknown NoReports"))
+	})
+
+	It("counts an agent whose clock is behind", func() {
+		applyPolicy("a", on(rules.Nginx, "edge", 1))
+		awaitReady("a")
+		apply(`{apiVersion: coordination.k8s.io/v1, kind: Lease, spec: {renewTime: "2020-01-01T00:00:00.000000Z", leaseDurationSeconds: 300},
+			metadata: {name: late, labels: {app.kubernetes.io/managed-by: weir},
+			annotations: {weir.dev/report: '{"role":"agent","targets":{"` + namespace + "/" + edge + `":{}}}'}}}`)
+		Eventually(loaded("a")).Should(Equal("0/1"))
+	})
+
+	It("needs a new call once the token or the server's address has changed", func() {
+		const gateway = "weir-envoy-gateway"
+		applyPolicy("global", on(rules.Envoy, "gateway", 1)+", scope: Global")
+		applyPolicy("local", on(rules.Envoy, "gateway", 1))
+		awaitReady("global", "local")
+		bystander := policy("local").ResourceVersion
+		server := startProcess(report.Options{Role: report.Server, Namespace: systemNamespace})
+		for _, rewire := range []func(){
+			func() {
+				kubectl("patch", "configmap", "-n", namespace, gateway, "-p", `{"data":{"token":"`+strings.Repeat("t", 22)+`"}}`)
+			},
+			func() {
+				running.Kill().Wait()
+				startOperator("--server-grpc", "127.0.0.1:9000")
+			},
+		} {
+			server.say(gateway, isCalled)
+			Eventually(condition("global", "Enforced")).Should(HavePrefix("True"))
+			rewire()
+			Eventually(condition("global", "Enforced")).Should(HavePrefix("Unknown Loading"))
+		}
+		Expect(policy("local").ResourceVersion).To(Equal(bystander))
+	})
+
+	It("takes no call to the check API for proof of Concurrency, nor two memory stores for one count", func() {
+		const app = "weir-weir-app"
+		applyPolicy("rate", on(rules.Weir, "app", 1))
+		applyPolicy("global", on(rules.Weir, "app", 1)+", scope: Global")
+		applyPolicy("in-flight", "layer: App, algorithm: Concurrency, target: {name: app}, limits: [{requests: 1}]")
+		awaitReady("rate", "global", "in-flight")
+		onMemory := report.Options{Role: report.Server, Store: report.Memory, Namespace: systemNamespace}
+		startProcess(onMemory).say(app, isCalled)
+		Eventually(condition("global", "Enforced")).Should(HavePrefix("True"))
+		startProcess(onMemory).say(app, isCalled)
+		Eventually(condition("global", "Enforced")).Should(HavePrefix("False StoreMissing"))
+		Eventually(loaded("rate")).Should(Equal("2/2"))
+		Expect(condition("rate", "Enforced")()).To(HavePrefix("True"))
+		Expect(condition("in-flight", "Enforced")()).To(HavePrefix("Unknown NoReports"))
+		awaitReady("global")
 	})
 
 	It("believes no agent of another namespace", func() {

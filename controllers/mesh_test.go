@@ -144,6 +144,20 @@ var _ = Describe("An Envoy Gateway target", func() {
 		awaitReady("a")
 		Expect(condition("a", "Enforced")()).To(HavePrefix("Unknown NoReports"))
 
+		By("keeping the patches while the only listener is down")
+		before := must(patch())
+		kubectl("patch", "gateway", "-n", namespace, "public", "--subresource=status", "--type=merge", "-p",
+			`{"status":{"listeners":[{"name":"http","attachedRoutes":0,"supportedKinds":[],"conditions":[
+			{"type":"Programmed","status":"False","reason":"Invalid","message":"","lastTransitionTime":"2027-01-01T00:00:00Z"}]}]}}`)
+		Consistently(patch).Should(Equal(before))
+
+		By("not letting a Gateway named like one of the patches take it over")
+		apply(`{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: public.v2},
+			spec: {gatewayClassName: eg, listeners: [{name: http, protocol: HTTP, port: 80}]}}`)
+		applyPolicy("b", on(rules.EnvoyGateway, "public.v2", 7))
+		Eventually(condition("b", "Ready")).Should(MatchRegexp("^False OutputNotOwned: .*of the target public;"))
+		remove(policy("b"))
+
 		remove(policy("a"))
 		awaitGone(patch)
 		awaitGone(object("gateway.envoyproxy.io/v1alpha1", "EnvoyPatchPolicy", name+".v2"))

@@ -46,10 +46,10 @@ var _ = Describe("A target's ConfigMap", func() {
 
 	It("heals when edited or deleted, last good rules and token included, and rewrites no status for it", func() {
 		startOperator()
-		const name = "weir-weir-app"
-		applyPolicy("a", on(rules.Weir, "app", 5))
+		const name = "weir-envoy-app"
+		applyPolicy("a", on(rules.Envoy, "app", 5)+", scope: Global")
 		awaitReady("a")
-		applyPolicy("a", on(rules.Weir, "app", 6)+", key: [header.X, header.x]")
+		applyPolicy("a", on(rules.Envoy, "app", 6)+envoyCannotMatch)
 		Eventually(condition("a", "Ready")).Should(HavePrefix("False Invalid"))
 		good, version := must(configMap(name)()), policy("a").ResourceVersion
 		Expect(good.Data["token"]).To(HaveLen(26))
@@ -98,7 +98,7 @@ var _ = Describe("A target's ConfigMap", func() {
 
 		applyPolicy("a", on(rules.Nginx, "edge", 9)+nginxCannotMatch)
 		Eventually(health("a")).Should(Equal(kstatus.FailedStatus))
-		Expect(condition("a", "Accepted")()).To(MatchRegexp(`^False Invalid: spec.*x_underscore.*generation 1 stay in force`))
+		Expect(condition("a", "Accepted")()).To(MatchRegexp(`^False Invalid: spec.when.*escaped for nginx.*generation 1 stay in force`))
 		Expect(policy("a").Status.Limit).To(Equal("1 per 1s"))
 		Expect(configMap(edge)()).To(HaveField("ResourceVersion", before.ResourceVersion))
 		Expect(policy("b").ResourceVersion).To(Equal(bystander))
@@ -124,6 +124,12 @@ var _ = Describe("A target's ConfigMap", func() {
 		Eventually(inForce(edge)).Should(BeEmpty())
 		awaitReady("a")
 		Expect(policy("a").Status.Outputs).To(ConsistOf("ConfigMap/weir-envoy-gateway"))
+
+		By("describing no rules when the next target cannot be written")
+		apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: weir-envoy-theirs}}`)
+		applyPolicy("a", on(rules.Envoy, "theirs", 1))
+		Eventually(condition("a", "Ready")).Should(HavePrefix("False OutputNotOwned"))
+		Expect(policy("a").Status).To(And(HaveField("Outputs", BeEmpty()), HaveField("Effective", BeEmpty()), HaveField("Limit", "")))
 	})
 
 	It("is left alone when it is somebody else's", func() {

@@ -93,6 +93,7 @@ func (r *reconciler) sync(ctx context.Context, target rules.Target) (*outcome, e
 	input := plan.Input{Target: target, Manifests: manifests, Previous: before.set(), Server: r.options.Server, Workload: before.workload}
 	input.Revision = nextRevision(input.Previous)
 	input.Server.Token = cmp.Or(before.token, rand.Text())
+	input.Rewired = before.wiring != "" && before.wiring != wiringOf(input)
 	served, err := r.findWorkload(ctx, &input)
 	if err != nil {
 		return nil, err
@@ -101,7 +102,7 @@ func (r *reconciler) sync(ctx context.Context, target rules.Target) (*outcome, e
 	if result.Plan, err = plan.Make(input); err != nil {
 		return nil, err
 	}
-	after := stateOf(result.Plan, input.Workload, before.token)
+	after := stateOf(result.Plan, input, before.token)
 	err = r.apply(ctx, result, configMap, after, served)
 	if taken, isTaken := errors.AsType[notOwnedError](err); isTaken {
 		result.fault, result.poll = &plan.Refusal{Reason: v1alpha1.ReasonOutputNotOwned, Message: taken.Error()}, len(manifests) > 0

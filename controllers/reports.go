@@ -42,6 +42,8 @@ type reportBoard struct {
 
 	mu     sync.Mutex
 	leases map[types.NamespacedName]*postedLease
+	// byTarget holds the same reports by target ID, so that a reconcile reads only its own.
+	byTarget map[string]map[types.NamespacedName]consumer
 }
 
 type postedLease struct {
@@ -50,17 +52,23 @@ type postedLease struct {
 }
 
 func newReportBoard(serverNamespace string) *reportBoard {
-	return &reportBoard{serverNamespace: serverNamespace, leases: map[types.NamespacedName]*postedLease{}}
+	return &reportBoard{
+		serverNamespace: serverNamespace,
+		leases:          map[types.NamespacedName]*postedLease{},
+		byTarget:        map[string]map[types.NamespacedName]consumer{},
+	}
 }
 
 func (b *reportBoard) source(from cache.Cache) source.TypedSource[rules.Target] {
 	type lease = *coordinationv1.Lease
 	return source.TypedKind(from, &coordinationv1.Lease{}, handler.TypedFuncs[lease, rules.Target]{
 		CreateFunc: func(ctx context.Context, e event.TypedCreateEvent[lease], queue targetQueue) {
-			b.post(ctx, e.Object, queue)
+			b.post(ctx, e.Object, e.IsInInitialList, queue)
 		},
 		UpdateFunc: func(ctx context.Context, e event.TypedUpdateEvent[lease], queue targetQueue) {
-			b.post(ctx, e.ObjectNew, queue)
+			if e.ObjectNew.ResourceVersion != e.ObjectOld.ResourceVersion { // a resync is no renewal
+				b.post(ctx, e.ObjectNew, false, queue)
+			}
 		},
 		DeleteFunc: func(_ context.Context, e event.TypedDeleteEvent[lease], queue targetQueue) {
 			b.mu.Lock()
@@ -70,15 +78,20 @@ func (b *reportBoard) source(from cache.Cache) source.TypedSource[rules.Target] 
 	})
 }
 
-func (b *reportBoard) post(ctx context.Context, lease *coordinationv1.Lease, queue targetQueue) {
-	said, expires, err := report.Read(lease)
+// post counts a renewal from when it is seen, so that a node's wrong clock hides
+// no consumer. Only for a Lease found at startup is the writer's clock all there is.
+func (b *reportBoard) post(ctx context.Context, lease *coordinationv1.Lease, atStartup bool, queue targetQueue) {
+	said, left, err := report.Read(lease)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Ignoring a report")
+	}
+	if renewed := lease.Spec.RenewTime; atStartup && renewed != nil {
+		left -= max(time.Since(renewed.Time), 0)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	key := client.ObjectKeyFromObject(lease)
-	if time.Until(expires) <= 0 {
+	if left <= 0 {
 		b.replace(key, nil, queue)
 		return
 	}
@@ -89,7 +102,7 @@ func (b *reportBoard) post(ctx context.Context, lease *coordinationv1.Lease, que
 			posted.byTarget[id] = consumer{Target: target, name: ptr.Deref(lease.Spec.HolderIdentity, lease.Name), role: said.Role, store: said.Store}
 		}
 	}
-	posted.expiry = time.AfterFunc(time.Until(expires), func() {
+	posted.expiry = time.AfterFunc(left, func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		if b.leases[key] == posted {
@@ -110,7 +123,8 @@ func (b *reportBoard) replace(key types.NamespacedName, posted *postedLease, que
 		b.leases[key], after = posted, posted.byTarget
 	}
 	for _, id := range slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after)) {
-		if !reflect.DeepEqual(before[id], after[id]) {
+		if !reflect.DeepEqual(b.byTarget[id][key], after[id]) {
+			b.index(id, key, after)
 			for _, target := range targetOfID(id) {
 				queue.Add(target)
 			}
@@ -118,17 +132,22 @@ func (b *reportBoard) replace(key types.NamespacedName, posted *postedLease, que
 	}
 }
 
+func (b *reportBoard) index(id string, key types.NamespacedName, posted map[string]consumer) {
+	if said, reports := posted[id]; reports {
+		if b.byTarget[id] == nil {
+			b.byTarget[id] = map[types.NamespacedName]consumer{}
+		}
+		b.byTarget[id][key] = said
+	} else if delete(b.byTarget[id], key); len(b.byTarget[id]) == 0 {
+		delete(b.byTarget, id)
+	}
+}
+
 // consumersOf returns each process once, by name.
 func (b *reportBoard) consumersOf(target rules.Target) []consumer {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	var consumers []consumer
-	id := target.ID()
-	for _, posted := range b.leases {
-		if found, reports := posted.byTarget[id]; reports {
-			consumers = append(consumers, found)
-		}
-	}
+	consumers := slices.Collect(maps.Values(b.byTarget[target.ID()]))
 	// A target can be in two of a process's Leases while it moves between them.
 	slices.SortFunc(consumers, func(a, b consumer) int {
 		return cmp.Or(cmp.Compare(a.role, b.role), cmp.Compare(a.name, b.name), cmp.Compare(b.Loaded, a.Loaded))

@@ -20,6 +20,8 @@ const (
 	// which must not be taken for the last good rules.
 	digestAnnotation   = "weir.dev/digest"
 	workloadAnnotation = "weir.dev/workload"
+	// wiringAnnotation tells when the token or the address of `weir serve` has changed.
+	wiringAnnotation = "weir.dev/wiring"
 )
 
 // A token goes into proxies' configuration, so an edited one must be plain.
@@ -30,11 +32,25 @@ type state struct {
 	rulesJSON string
 	token     string
 	workload  *envoy.Workload
+	// wiring is a digest of how callers were told to reach `weir serve`.
+	wiring string
 }
 
 // stateOf keeps a token that was once given out: callers may hold it.
-func stateOf(planned *plan.Plan, workload *envoy.Workload, token string) state {
-	return state{rulesJSON: planned.Files[rules.FileName], token: cmp.Or(planned.Files[output.TokenKey], token), workload: workload}
+func stateOf(planned *plan.Plan, input plan.Input, token string) state {
+	after := state{rulesJSON: planned.Files[rules.FileName], token: cmp.Or(planned.Files[output.TokenKey], token), workload: input.Workload}
+	if after.token != "" {
+		after.wiring = wiringOf(input)
+	}
+	return after
+}
+
+// wiringOf leaves the address out where applications bring their own.
+func wiringOf(input plan.Input) string {
+	if input.Target.DataPlane == rules.Weir {
+		return digest(input.Server.Token, "")
+	}
+	return digest(input.Server.Token, input.Server.HTTP.String()+" "+input.Server.GRPC.String())
 }
 
 // set returns the rules in force, or nil if there are none that this version can read.
@@ -49,12 +65,15 @@ func (s state) annotations() map[string]string {
 		text, _ := json.Marshal(s.workload) //nolint:errchkjson // strings and numbers only
 		annotations[workloadAnnotation] = string(text)
 	}
+	if s.wiring != "" {
+		annotations[wiringAnnotation] = s.wiring
+	}
 	annotations[digestAnnotation] = digest(s.rulesJSON, annotations[workloadAnnotation])
 	return annotations
 }
 
-func digest(rulesJSON, workload string) string {
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(rulesJSON+workload)))
+func digest(first, second string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(first+second)))
 }
 
 // recall returns a target's state: the ConfigMap's where that is intact, and
@@ -68,7 +87,7 @@ func (r *reconciler) recall(target rules.Target, configMap *corev1.ConfigMap) (r
 	}
 	rulesJSON, workload := configMap.Data[rules.FileName], configMap.Annotations[workloadAnnotation]
 	if digest(rulesJSON, workload) == configMap.Annotations[digestAnnotation] {
-		recalled.rulesJSON, recalled.workload = rulesJSON, nil
+		recalled.rulesJSON, recalled.workload, recalled.wiring = rulesJSON, nil, configMap.Annotations[wiringAnnotation]
 		_ = json.Unmarshal([]byte(workload), &recalled.workload) // absent for most data planes
 	}
 	if token := configMap.Data[output.TokenKey]; tokenSyntax.MatchString(token) {

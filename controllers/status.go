@@ -74,26 +74,36 @@ func withStatus(verdict *plan.Verdict, result *outcome, consumers []consumer) v1
 		proof.addPatchStatus(status, result.patchState, result.patchMessage)
 	}
 	status.Loaded = ""
-	// After a failed write, what was in force still is, and status keeps describing it.
-	if result.written {
-		status.Outputs = nil
-		if verdict.InForce != nil {
-			status.Outputs = result.names()
-		}
+	switch {
+	case result.written:
 		if verdict.Refusal == nil {
 			status.Loaded = proof.loaded
 		}
-		switch manifest := manifest.(type) {
-		case *v1alpha1.RateLimitPolicy:
-			describePolicy(&manifest.Status, dataPlane, policyOf(verdict))
-		case *v1alpha1.WaitingRoom:
-			describeRoom(manifest, verdict.InForce, proof.servers)
-		case *v1alpha1.OutboundQuota:
-			describeQuota(manifest, verdict.InForce, proof.servers)
-		}
+		describe(manifest, verdict.InForce, result, proof.servers)
+	case slices.Contains(status.Outputs, result.names()[0]):
+		// After a failed write, what was in force still is, and status keeps describing it.
+	default:
+		// What status describes was on another target, which has given it up.
+		describe(manifest, nil, result, nil)
 	}
 	setConditions(status, verdict, cmp.Or(result.fault, proof.failure), proof.enforced)
 	return manifest
+}
+
+// describe takes the manifest's rules in force, or nil.
+func describe(manifest v1alpha1.Manifest, inForce *rules.Set, result *outcome, servers []consumer) {
+	manifest.CommonStatus().Outputs = nil
+	if inForce != nil {
+		manifest.CommonStatus().Outputs = result.names()
+	}
+	switch manifest := manifest.(type) {
+	case *v1alpha1.RateLimitPolicy:
+		describePolicy(&manifest.Status, result.Set.Target.DataPlane, policyOf(inForce))
+	case *v1alpha1.WaitingRoom:
+		describeRoom(manifest, inForce, servers)
+	case *v1alpha1.OutboundQuota:
+		describeQuota(manifest, inForce, servers)
+	}
 }
 
 func setConditions(status *v1alpha1.Status, verdict *plan.Verdict, fault *plan.Refusal, enforced metav1.Condition) {

@@ -146,8 +146,11 @@ func on(dataPlane rules.DataPlane, target string, count int) string {
 		layer, dataPlane, target, count)
 }
 
-// nginxCannotMatch passes the CRD and is refused by the renderer.
-const nginxCannotMatch = ", key: [header.x_underscore]"
+// These pass the CRD and are refused by a renderer.
+var (
+	nginxCannotMatch = ", when: [{attribute: header.x, operator: In, values: [" + strings.Repeat("😀", 256) + "]}]"
+	envoyCannotMatch = ", when: [{attribute: clientIP, operator: In, values: ['2001:db8::/96']}]"
+)
 
 func fetch[T client.Object](name string, object T) (T, error) {
 	return object, cluster.Client.Get(GinkgoT().Context(), client.ObjectKey{Namespace: namespace, Name: name}, object)

@@ -52,9 +52,7 @@ func addTargetController(ctx context.Context, mgr manager.Manager, outputs cache
 	r.optional = &optionalWatches{controller: targets, mapper: mgr.GetRESTMapper(), started: map[schema.GroupVersionKind]bool{}}
 	sources := []source.TypedSource[rules.Target]{watch(outputs, &corev1.ConfigMap{}, targetOfConfigMap), r.reports.source(outputs)}
 	for _, empty := range v1alpha1.Manifests() {
-		if err := mgr.GetFieldIndexer().IndexField(ctx, empty, targetIndex, func(object client.Object) []string {
-			return []string{targetOfManifest(object)[0].ID()}
-		}); err != nil {
+		if err := indexByTarget(ctx, r.inputs, empty, targetOfManifest); err != nil {
 			return fmt.Errorf("watching %s (are Weir's CRDs installed?): %w", empty.KindName(), err)
 		}
 		// Status writes come back as events too. Filtering them out would leave a
@@ -73,6 +71,16 @@ func addTargetController(ctx context.Context, mgr manager.Manager, outputs cache
 func watch(from cache.Cache, empty client.Object, targetsOf func(client.Object) []rules.Target) source.TypedSource[rules.Target] {
 	return source.TypedKind(from, empty, handler.TypedEnqueueRequestsFromMapFunc(
 		func(_ context.Context, object client.Object) []rules.Target { return targetsOf(object) }))
+}
+
+// indexByTarget lets a reconcile list its own objects without reading the namespace's.
+func indexByTarget(ctx context.Context, from cache.Cache, empty client.Object, targetsOf func(client.Object) []rules.Target) error {
+	return from.IndexField(ctx, empty, targetIndex, func(object client.Object) (ids []string) {
+		for _, target := range targetsOf(object) {
+			ids = append(ids, target.ID())
+		}
+		return ids
+	})
 }
 
 func targetOfManifest(object client.Object) []rules.Target {
@@ -141,7 +149,9 @@ func (w *optionalWatches) ensure(
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.started[kind] {
-		err = w.controller.Watch(watch(from, newObject(kind), targetsOf))
+		if err = indexByTarget(ctx, from, newObject(kind), targetsOf); err == nil {
+			err = w.controller.Watch(watch(from, newObject(kind), targetsOf))
+		}
 		w.started[kind] = err == nil
 	}
 	return true, err

@@ -68,15 +68,11 @@ type Target struct {
 	Quotas map[string]QuotaState `json:"quotas,omitempty"`
 }
 
-// Read returns a Lease's report, and when it stops counting.
-func Read(lease *coordinationv1.Lease) (Report, time.Time, error) {
+// Read returns a Lease's report, and how long it counts after a renewal.
+func Read(lease *coordinationv1.Lease) (Report, time.Duration, error) {
 	var report Report
 	if err := json.Unmarshal([]byte(lease.Annotations[Annotation]), &report); err != nil {
-		return Report{}, time.Time{}, fmt.Errorf("reading %s of Lease %s/%s: %w", Annotation, lease.Namespace, lease.Name, err)
+		return Report{}, 0, fmt.Errorf("reading %s of Lease %s/%s: %w", Annotation, lease.Namespace, lease.Name, err)
 	}
-	var expires time.Time
-	if lease.Spec.RenewTime != nil {
-		expires = lease.Spec.RenewTime.Add(time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second)
-	}
-	return report, expires, nil
+	return report, time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second, nil
 }
