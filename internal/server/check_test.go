@@ -104,6 +104,12 @@ var _ = Describe("POST /v1/check", func() {
 })
 
 var _ = Describe("metrics", func() {
+	It("count the requests of keys beyond maxKeys, which free nobody", func() {
+		s := serve.Start(serve.Options{}, appSet(perAccount("api", 3, func(p *rules.Policy) { p.MaxKeys = 1 })))
+		Expect(passes(s, app, "a", 2) + passes(s, app, "b", 4) + passes(s, app, "a", 2)).To(Equal(6))
+		Expect(s.Metrics()).To(ContainSubstring(`weir_shared_counter_total{limit="default",policy="api",target="shop/weir-weir-app"} 4` + "\n"))
+	})
+
 	It("count each limit's verdicts and missing keys, across a change of rules", func() {
 		trial := perAccount("trial", 1, func(p *rules.Policy) { p.Mode = rules.DryRun })
 		s := serve.Start(serve.Options{}, appSet(perAccount("api", 3), trial))

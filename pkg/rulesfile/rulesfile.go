@@ -33,6 +33,9 @@ type Follower struct {
 // Until Close it then applies each change. A change that cannot be read or
 // applied is logged, to slog.Default if log is nil, and leaves the last good rules.
 func Follow(path string, apply func(*rules.Set) error, log *slog.Logger) (*Follower, error) {
+	if path == "" {
+		return nil, fmt.Errorf("the rules' path is empty; give a %s or its folder", rules.FileName)
+	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, rules.FileName)
 	}

@@ -72,6 +72,7 @@ var _ = Describe("following a volume", func() {
 
 	It("does not start on a missing or empty file", func() {
 		Expect(rulesfile.Follow(volume, apply, nil)).Error().To(MatchError(os.ErrNotExist))
+		Expect(rulesfile.Follow("", apply, nil)).Error().To(MatchError(ContainSubstring("path is empty")))
 		deliver("")
 		Expect(rulesfile.Follow(filepath.Join(volume, rules.FileName), apply, nil)).Error().
 			To(MatchError(ContainSubstring("rules.json: not a rule set")))

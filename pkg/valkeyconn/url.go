@@ -28,6 +28,8 @@ func parseURL(text string) (valkey.ClientOption, error) {
 	text = strings.TrimSpace(text)
 	address, err := url.Parse(text)
 	switch {
+	case text == "":
+		return none, errors.New("it is empty; give one like valkey://:PASSWORD@HOST:6379")
 	case err != nil, strings.Contains(address.Path+address.RawQuery, "@"), strings.Contains(text, "#"):
 		return none, errors.New("it is not a URL like valkey://:PASSWORD@HOST:6379; percent-encode the password's punctuation")
 	case !slices.Contains([]string{"valkey", "valkeys", "redis", "rediss", "unix"}, address.Scheme):

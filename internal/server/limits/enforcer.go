@@ -47,7 +47,7 @@ type view struct {
 	complete bool
 }
 
-func newEnforcer(full *rules.Set, last *enforcer, storage limiter.Option) (*enforcer, error) {
+func newEnforcer(full *rules.Set, last *enforcer, options ...limiter.Option) (*enforcer, error) {
 	e := &enforcer{
 		set:   &rules.Set{Version: full.Version, Target: full.Target, Revision: full.Revision},
 		views: map[sight]*view{}, uncalled: map[rules.Layer]bool{},
@@ -74,7 +74,7 @@ func newEnforcer(full *rules.Set, last *enforcer, storage limiter.Option) (*enfo
 	}
 	var err error
 	e.incomplete = new(atomic.Uint64)
-	e.limiter, err = limiter.New(e.set, storage)
+	e.limiter, err = limiter.New(e.set, options...)
 	return e, err
 }
 

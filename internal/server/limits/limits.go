@@ -50,7 +50,7 @@ func (s *service) update(id string, target *targets.Target) {
 	if target != nil {
 		last, _ := s.enforcer(id) // nil for a new target
 		var err error
-		if next, err = newEnforcer(target.Set, last, s.storage); err != nil {
+		if next, err = newEnforcer(target.Set, last, s.storage, limiter.WithLogger(s.host.Log)); err != nil {
 			s.host.Log.Error("limits not updated", "target", id, "error", err)
 			return
 		}

@@ -12,6 +12,8 @@ var (
 		"Requests that a limit allowed, refused, or would have refused outside DryRun.", []string{"target", "policy", "limit", "result"}, nil)
 	missingKeyMetric = prometheus.NewDesc("weir_missing_key_total",
 		"Requests that lacked an attribute of the limit's key, and so shared a counter.", []string{"target", "policy", "limit"}, nil)
+	sharedMetric = prometheus.NewDesc("weir_shared_counter_total",
+		"Requests whose key shared a counter in memory, because maxKeys others were in use.", []string{"target", "policy", "limit"}, nil)
 	storeFailuresMetric = prometheus.NewDesc("weir_store_failures_total",
 		"Requests decided by onStoreFailure.", []string{"target", "policy", "limit"}, nil)
 	incompleteMetric = prometheus.NewDesc("weir_incomplete_calls_total",
@@ -22,6 +24,7 @@ var (
 func (*service) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- decisionsMetric
 	descriptions <- missingKeyMetric
+	descriptions <- sharedMetric
 	descriptions <- storeFailuresMetric
 	descriptions <- incompleteMetric
 }
@@ -43,6 +46,7 @@ func (s *service) Collect(metrics chan<- prometheus.Metric) {
 			count(decisionsMetric, stats.Refused, id, stats.Policy, stats.Limit, "refused")
 			count(decisionsMetric, stats.WouldRefuse, id, stats.Policy, stats.Limit, "would_refuse")
 			count(missingKeyMetric, stats.MissingKey, id, stats.Policy, stats.Limit)
+			count(sharedMetric, stats.Shared, id, stats.Policy, stats.Limit)
 			count(storeFailuresMetric, stats.StoreFailures, id, stats.Policy, stats.Limit)
 		}
 	}

@@ -30,7 +30,7 @@ func (c *Claim) Open(t *Table, key []byte) {
 	s.Lock()
 	// Reading the clock, which comes next, waits for earlier loads but not for
 	// stores. So a store lets the cache miss and the clock overlap.
-	if s.used > 0 {
+	if len(s.slots) > 0 {
 		s.slots[s.home(hash)].touched = true
 	}
 	c.table, c.shard, c.hash = t, s, hash

@@ -64,7 +64,7 @@ func (s *shard) probe(hash uint64) *slot {
 }
 
 func (s *shard) find(hash uint64) *slot {
-	if s.used == 0 {
+	if len(s.slots) == 0 {
 		return nil
 	}
 	if slot := s.probe(hash); slot.hash == hash {

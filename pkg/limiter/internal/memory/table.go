@@ -50,6 +50,7 @@ type shard struct {
 	parts uint64
 	// sweepAt is when a full table may next look here for unused counters.
 	sweepAt int64
+	_       [32]byte // keeps what every request uses, Mutex to logs, on one cache line
 }
 
 // NewTable returns an empty table.
