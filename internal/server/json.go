@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 )
 
 // MaxRequestBytes bounds an HTTP body and a gRPC message. It is four times the
 // headers that Envoy accepts by default: Envoy lets a request through when the
 // call about it fails, so a client must not be able to make that call too large.
 const MaxRequestBytes = 256 << 10
+
+// embeddedStruct is a Go name, which encoding/json puts in a field's path.
+var embeddedStruct = regexp.MustCompile(`\b[A-Z]\w*\.`)
 
 // ReadJSON decodes a request's body, refusing unknown fields. If it cannot, it
 // answers the request and returns false.
@@ -31,7 +35,8 @@ func ReadJSON[T any](w http.ResponseWriter, r *http.Request, into *T) bool {
 		return false
 	}
 	if mismatch, found := errors.AsType[*json.UnmarshalTypeError](err); found && mismatch.Field != "" {
-		WriteError(w, http.StatusBadRequest, fmt.Errorf("%s: got a JSON %s, want %s", mismatch.Field, mismatch.Value, mismatch.Type))
+		field := embeddedStruct.ReplaceAllString(mismatch.Field, "")
+		WriteError(w, http.StatusBadRequest, fmt.Errorf("%s: got a JSON %s, want %s", field, mismatch.Value, mismatch.Type))
 		return false
 	}
 	WriteError(w, http.StatusBadRequest, fmt.Errorf("body: not the expected JSON object: %.200s", err.Error()))
