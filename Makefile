@@ -36,10 +36,13 @@ test: build ## Run every test, against a real API server, nginx, Valkey and Chro
 	@hack/tools $(TEST_TOOLS)
 	WEIR_BINARY=$(CURDIR)/bin/weir go test -count 1 -timeout 20m ./...
 
+# Specs kill weir, so its exit code tells of no race: every process reports to a file instead.
 test-race: ## Run every test under the race detector, the weir binary included
 	@hack/tools $(TEST_TOOLS)
 	go build -race -o bin/weir-race ./cmd/weir
-	WEIR_BINARY=$(CURDIR)/bin/weir-race go test -count 1 -race -timeout 40m ./...
+	rm -f bin/race.*
+	GORACE=log_path=$(CURDIR)/bin/race WEIR_BINARY=$(CURDIR)/bin/weir-race go test -count 1 -race -timeout 40m ./...; \
+		status=$$?; ! cat bin/race.* 2>/dev/null && exit $$status
 
 test-oracles: ## Check the Istio and Envoy Gateway output with those projects' own translators
 	set -e; for module in $(ORACLE_MODULES); do go test -C $$module -timeout 30m ./...; done

@@ -84,7 +84,8 @@ valkey:
   # When full, Valkey refuses writes rather than forget a count. Keep it under
   # half the memory limit: rewriting the log forks the process.
   maxMemory: 200mb
-  # For example ["--appendfsync", "everysec"] on a slow disk, which risks the last second's counts.
+  # Each write waits for the disk. ["--appendfsync", "no"] is faster and still outlives a crash
+  # of Valkey, but a crash of its node then forgets up to half a minute, spent quota included.
   extraArgs: []
   persistence:
     size: 2Gi

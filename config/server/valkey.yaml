@@ -12,6 +12,7 @@ metadata:
 data:
   valkey.conf: |
     # A write is on disk before it is answered, so even a node's crash forgets no spent quota.
+    # With everysec even a crash of Valkey can: it answers, but holds writes back, while a sync runs.
     appendonly yes
     appendfsync always
     save ""
@@ -94,12 +95,13 @@ spec:
             - --bind
             - "* -::*"
             - --requirepass
-            - $(VALKEYCLI_AUTH)
+            - $(REDISCLI_AUTH)
             - --maxmemory
             - "200mb"
           env:
             # The operator creates this Secret, so rendering the chart twice gives the same text.
-            - name: VALKEYCLI_AUTH
+            # The probe reads the variable too, and before 9.0 valkey-cli knows it by no other name.
+            - name: REDISCLI_AUTH
               valueFrom:
                 secretKeyRef:
                   name: weir-valkey

@@ -5,13 +5,12 @@ package e2e
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strconv"
-	"strings"
+	"slices"
 	"syscall"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/prometheus/procfs"
 )
 
 // killAPIServer ends the site's API server with SIGKILL, and returns what starts
@@ -34,19 +33,14 @@ func (s site) killAPIServer() (restart func()) {
 
 func childWithArgument(argument string) (pid int, words []string) {
 	GinkgoHelper()
-	lists, err := filepath.Glob("/proc/[0-9]*/status")
+	processes, err := procfs.AllProcs()
 	Expect(err).NotTo(HaveOccurred())
-	for _, path := range lists {
-		status, _ := os.ReadFile(path) // the process may have ended
-		if !strings.Contains(string(status), "\nPPid:\t"+strconv.Itoa(os.Getpid())+"\n") {
-			continue
-		}
-		dir := filepath.Dir(path)
-		line, _ := os.ReadFile(filepath.Join(dir, "cmdline"))
-		if strings.Contains(string(line), "\x00"+argument+"\x00") {
-			pid, err = strconv.Atoi(filepath.Base(dir))
-			Expect(err).NotTo(HaveOccurred())
-			return pid, strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+	for _, process := range processes {
+		// A process may have ended meanwhile.
+		if stat, _ := process.Stat(); stat.PPID == os.Getpid() {
+			if words, _ = process.CmdLine(); slices.Contains(words, argument) {
+				return process.PID, words
+			}
 		}
 	}
 	Fail("no child process has the argument " + argument)

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -86,9 +86,17 @@ type soak struct {
 	token                      string
 	began                      time.Time
 	daily, quota, paced, front *tally
-	// storeDown and storeOutages bound what paced may pass on the servers' own counts.
-	storeDown    time.Duration
-	storeOutages int
+	// unanswered counts the calls that the steady server dropped.
+	unanswered atomic.Int64
+	probes     int
+	// phases holds when each phase began. Valkey is up in the even ones, and may be down in the odd ones.
+	phases []time.Time
+	phase  atomic.Int64
+}
+
+func (s *soak) nextPhase() {
+	s.phases = append(s.phases, time.Now())
+	s.phase.Store(int64(len(s.phases) - 1))
 }
 
 func newSoak() *soak {
@@ -103,11 +111,24 @@ func newSoak() *soak {
 	s.edge = s.Run(shop, "deployment/edge")
 	s.await(policy("front"), v1alpha1.ConditionEnforced, metav1.ConditionTrue)
 	s.token, s.began = s.output("weir-weir-exports")[output.TokenKey], time.Now()
+	s.nextPhase()
 	return s
 }
 
 func (s *soak) call(l *load, server *node.Pod, path, fields string) int {
-	return l.status(http.MethodPost, "http://"+server.Address("http")+path, `{"target": "shop/weir-weir-exports", `+fields+`}`, s.token)
+	status := l.status(http.MethodPost, "http://"+server.Address("http")+path, `{"target": "shop/weir-weir-exports", `+fields+`}`, s.token)
+	if status == 0 && server == s.steady {
+		s.unanswered.Add(1)
+	}
+	return status
+}
+
+func (s *soak) checkDaily(l *load, server *node.Pod, key string) int {
+	return s.call(l, server, "/v1/check", fmt.Sprintf(`"attributes": {"app.user": %q}`, key))
+}
+
+func (s *soak) reserve(l *load, server *node.Pod, key string) int {
+	return s.call(l, server, "/v1/quota/reserve", fmt.Sprintf(`"quota": "provider", "key": %q`, key))
 }
 
 // key is new each second, so that one is being spent at every fault. Half the
@@ -127,13 +148,16 @@ func (s *soak) startLoad(ctx SpecContext) *load {
 	for _, server := range []*node.Pod{s.steady, s.victim} {
 		l.every(interval, func(n int) {
 			key := s.key(n)
-			s.daily.add(key, s.call(l, server, "/v1/check", fmt.Sprintf(`"attributes": {"app.user": %q}`, key)))
+			s.daily.add(key, s.checkDaily(l, server, key))
 		})
 		l.every(interval, func(n int) {
 			key := s.key(n)
-			s.quota.add(key, s.call(l, server, "/v1/quota/reserve", fmt.Sprintf(`"quota": "provider", "key": %q`, key)))
+			s.quota.add(key, s.reserve(l, server, key))
 		})
-		l.every(interval, func(int) { s.paced.add("", s.call(l, server, "/v1/check", `"attributes": {"app.paced": "yes"}`)) })
+		l.every(interval, func(int) {
+			status := s.call(l, server, "/v1/check", `"attributes": {"app.paced": "yes"}`)
+			s.paced.add(fmt.Sprint(s.phase.Load()), status)
+		})
 	}
 	l.every(interval, func(int) { s.front.add("", l.status(http.MethodGet, "http://"+s.edge.Address("http"), "", "")) })
 	l.every(500*time.Millisecond, func(n int) { s.edit(l, n) })
@@ -167,21 +191,30 @@ func (s *soak) round(l *load, withOperator bool) {
 		s.awaitOperator()
 	}
 	s.interrupt(s.victim)
+	s.awaitServers(l)
 
-	killed := time.Now()
+	s.nextPhase()
 	s.interrupt(s.valkey)
-	for _, server := range []*node.Pod{s.steady, s.victim} {
-		fresh := fmt.Sprintf(`"attributes": {"app.user": "probe-%d"}`, s.storeOutages)
-		Eventually(s.call).WithArguments(l, server, "/v1/check", fresh).Should(Equal(http.StatusOK))
-	}
-	s.storeDown += time.Since(killed)
-	s.storeOutages++
+	s.awaitServers(l)
+	s.nextPhase()
 
 	By("killing the API server")
 	restart := s.killAPIServer()
 	time.Sleep(outage)
+	s.awaitServers(l)
 	restart()
 	s.awaitOperator()
+}
+
+// awaitServers sees each server grant a new key, of the policy and of the quota.
+func (s *soak) awaitServers(l *load) {
+	GinkgoHelper()
+	s.probes++
+	for _, server := range []*node.Pod{s.steady, s.victim} {
+		for _, ask := range []func(*load, *node.Pod, string) int{s.checkDaily, s.reserve} {
+			Eventually(ask).WithArguments(l, server, fmt.Sprint("probe-", s.probes)).Should(Equal(http.StatusOK))
+		}
+	}
 }
 
 // awaitOperator sees a new policy through to nginx. An operator that lost its
@@ -218,35 +251,12 @@ func (s *soak) awaitConvergence() (policies map[string]int64) {
 	return policies
 }
 
-func (s *soak) expectContractsKept() {
-	seconds := time.Since(s.began).Seconds()
-	for name, t := range map[string]*tally{"daily": s.daily, "quota": s.quota, "paced": s.paced, "front": s.front} {
-		AddReportEntry("answers of "+name, fmt.Sprint(t.statuses))
-	}
-	for _, t := range []*tally{s.daily, s.quota} {
-		Expect(t.passedByKey()).To(And(HaveEach(BeNumerically("<=", allowance)), ContainElement(allowance)))
-	}
-	bucket := burst + perSecond*seconds
-	alone := float64(burst*s.storeOutages) + perSecond*s.storeDown.Seconds()
-	Expect(s.paced.passedByKey()[""]).To(And(BeNumerically("<=", bucket+2*alone), BeNumerically(">", bucket/2)))
-	Expect(s.front.passedByKey()[""]).To(And(BeNumerically("<=", bucket), BeNumerically(">", bucket/2)))
-	Expect(s.front.statuses).To(And(HaveLen(2), HaveKey(http.StatusTooManyRequests)), "nginx answered every request")
-}
-
-type footprint struct{ goroutines, residentMiB float64 }
-
-func footprintOf(pod *node.Pod) footprint {
-	families := metricsAt(pod.Address("metrics"))
-	gauge := func(name string) float64 { return families[name].GetMetric()[0].GetGauge().GetValue() }
-	return footprint{gauge("go_goroutines"), gauge("process_resident_memory_bytes") / (1 << 20)}
-}
-
 var _ = It("keeps its contracts while every part is killed in turn", Label("soak"), func(ctx SpecContext) {
 	s := newSoak()
 	warmUp := s.startLoad(ctx)
 	time.Sleep(min(*soakTime/10, 30*time.Second))
 	warmUp.stop()
-	before := map[*node.Pod]footprint{s.steady: footprintOf(s.steady), s.operator: footprintOf(s.operator)}
+	before := s.footprints()
 
 	l := s.startLoad(ctx)
 	for time.Since(s.began) < *soakTime {
@@ -256,13 +266,6 @@ var _ = It("keeps its contracts while every part is killed in turn", Label("soak
 	l.stop()
 
 	s.expectContractsKept()
-	Expect(s.awaitConvergence()).To(And(HaveKey("daily"), HaveKey("paced"), HaveKey("front")))
-	for pod, start := range before {
-		Eventually(func(g Gomega) {
-			now := footprintOf(pod)
-			g.Expect(now.goroutines).To(BeNumerically("<=", start.goroutines+5), pod.Name)
-			g.Expect(now.residentMiB).To(BeNumerically("<=", start.residentMiB*1.25), pod.Name)
-		}).Should(Succeed())
-		AddReportEntry(strings.TrimSuffix(pod.GenerateName, "-"), fmt.Sprintf("%+v at first, %+v at last", start, footprintOf(pod)))
-	}
+	s.expectEditsLoaded()
+	s.expectNoGrowthFrom(before)
 })

@@ -33,7 +33,7 @@ spec:
             - --bind
             - "* -::*"
             - --requirepass
-            - $(VALKEYCLI_AUTH)
+            - $(REDISCLI_AUTH)
             - --maxmemory
             - {{ quote .Values.valkey.maxMemory }}
             {{- range .Values.valkey.extraArgs }}
@@ -41,7 +41,8 @@ spec:
             {{- end }}
           env:
             # The operator creates this Secret, so rendering the chart twice gives the same text.
-            - name: VALKEYCLI_AUTH
+            # The probe reads the variable too, and before 9.0 valkey-cli knows it by no other name.
+            - name: REDISCLI_AUTH
               {{- include "weir.valkeyPassword" . | nindent 14 }}
           ports:
             - {name: valkey, containerPort: 6379}

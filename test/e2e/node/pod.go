@@ -134,7 +134,7 @@ func (p *Pod) address(port intstr.IntOrString) string {
 	return ""
 }
 
-// command builds a process that gets nothing of the test's own environment.
+// command builds a process that gets only PATH and GORACE of the test's own environment.
 func (p *Pod) command(container corev1.Container, command, args []string) *exec.Cmd {
 	ginkgo.GinkgoHelper()
 	env := p.environment(container)
@@ -146,7 +146,11 @@ func (p *Pod) command(container corev1.Container, command, args []string) *exec.
 		words[0] = rig.Tool(words[0])
 	}
 	process := exec.Command(words[0], words[1:]...)
-	process.Env = []string{"PATH=" + rig.Path("bin") + string(os.PathListSeparator) + os.Getenv("PATH"), "KUBECONFIG=" + p.kubeconfig}
+	process.Env = []string{
+		"PATH=" + rig.Path("bin") + string(os.PathListSeparator) + os.Getenv("PATH"),
+		"GORACE=" + os.Getenv("GORACE"),
+		"KUBECONFIG=" + p.kubeconfig,
+	}
 	for name, value := range env {
 		process.Env = append(process.Env, name+"="+p.localize(container, value))
 	}
@@ -154,6 +158,9 @@ func (p *Pod) command(container corev1.Container, command, args []string) *exec.
 	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return process
 }
+
+// PID returns the id of the container's first process.
+func (p *Pod) PID() int { return p.session.Command.Process.Pid }
 
 // Log returns what the container has printed since it last started.
 func (p *Pod) Log() string {
@@ -164,7 +171,7 @@ func (p *Pod) Log() string {
 func (p *Pod) Kill() {
 	ginkgo.GinkgoHelper()
 	if p.session.ExitCode() == -1 {
-		gomega.Expect(syscall.Kill(-p.session.Command.Process.Pid, syscall.SIGKILL)).To(gomega.Succeed())
+		gomega.Expect(syscall.Kill(-p.PID(), syscall.SIGKILL)).To(gomega.Succeed())
 		p.session.Wait(patience)
 	}
 }
