@@ -52,6 +52,7 @@ server:
   enabled: true
   replicas: 2
   # A kubernetes.io/tls Secret for the Service's name. It turns on TLS on both ports.
+  # Every proxy must trust its CA first, or it passes requests uncounted: see docs/install.md.
   tlsSecret: ""
   # A Secret that holds a URL to notify when an outbound quota runs out.
   quotaWebhookSecret:

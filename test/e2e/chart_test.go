@@ -18,6 +18,10 @@ var _ = Describe("helm template", func() {
 		Expect(first).NotTo(ContainSubstring("kind: Secret"))
 	})
 
+	It("gives the probe Valkey's password under the name that every version reads", func() {
+		Expect(template()).To(ContainSubstring("- name: REDISCLI_AUTH"))
+	})
+
 	It("carries the CRDs that the code generates", func() {
 		sources, err := filepath.Glob(rig.Path("config", "crd", "bases", "*.yaml"))
 		Expect(sources, err).To(HaveLen(3))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -85,6 +84,9 @@ var _ = Describe("The chart's server and Valkey", Ordered, func() {
 		operator, valkey, server *node.Pod
 	)
 	reserve := func() int { return s.post("/v1/quota/reserve", `"quota": "provider"`) }
+	valkeyCLI := func(env []string, words ...string) (string, error) {
+		return run("", env, rig.Tool("valkey-cli"), append([]string{"-u", "redis://" + s.ServiceAddress(system, "weir-valkey", 6379)}, words...)...)
+	}
 
 	BeforeAll(func() {
 		s = newSite()
@@ -106,8 +108,7 @@ var _ = Describe("The chart's server and Valkey", Ordered, func() {
 	It("refuses a caller without the token, and a client of Valkey without the password", func() {
 		Expect(send(http.MethodPost, "http://"+s.ServiceAddress(system, "weir-server", 8080)+"/v1/check",
 			`{"target": "shop/weir-weir-exports"}`)).To(Equal(http.StatusUnauthorized))
-		port := strings.TrimPrefix(s.ServiceAddress(system, "weir-valkey", 6379), "127.0.0.1:")
-		Expect(exec.Command(rig.Tool("valkey-cli"), "-p", port, "dbsize").Output()).To(ContainSubstring("NOAUTH"))
+		Expect(valkeyCLI(nil, "dbsize")).To(ContainSubstring("NOAUTH"))
 	})
 
 	It("reports a spent quota as an Event", func() {
@@ -131,6 +132,11 @@ var _ = Describe("The chart's server and Valkey", Ordered, func() {
 		Eventually(s.check).WithArguments("grace").Should(Equal(http.StatusOK))
 		Expect(s.check("ada")).To(Equal(http.StatusTooManyRequests))
 		Expect(reserve()).To(Equal(http.StatusTooManyRequests))
+	})
+
+	// A kill leaves the page cache, so only the setting can show what a node's crash would keep.
+	It("syncs each write before it answers", func() {
+		Expect(valkeyCLI([]string{"REDISCLI_AUTH=" + s.secret("weir-valkey", "password")}, "config", "get", "appendfsync")).To(Equal("appendfsync\nalways\n"))
 	})
 
 	It("exports every metric and label that the dashboard and the alerts use", func() {
