@@ -58,10 +58,15 @@ func envoyLine(w io.Writer, r request) {
 		r.at.Format("2006-01-02T15:04:05.000Z"), r.path, r.client, agent)
 }
 
+// jsonLine has every key of Envoy Gateway's default format, about 900 bytes.
 func jsonLine(w io.Writer, r request) {
-	_, _ = fmt.Fprintf(w, `{":authority":"shop.example","bytes_sent":5120,"downstream_local_address":"10.0.0.2:8080","downstream_remote_address":"%[1]s:5555",`+
-		`"duration":12,"method":"GET","protocol":"HTTP/2","response_code":200,"start_time":%[2]q,"user-agent":%[3]q,"x-envoy-origin-path":%[4]q,"x-forwarded-for":%[1]q}`+"\n",
-		r.client, r.at.Format("2006-01-02T15:04:05.000Z"), agent, r.path)
+	_, _ = fmt.Fprintf(w, `{":authority":"shop.example","bytes_received":0,"bytes_sent":%[5]d,"connection_termination_details":null,`+
+		`"downstream_local_address":"10.0.0.2:10080","downstream_remote_address":"%[1]s:51234","duration":12,"method":"GET","protocol":"HTTP/2",`+
+		`"requested_server_name":null,"response_code":200,"response_code_details":"via_upstream","response_flags":"-",`+
+		`"route_name":"httproute/shop/web/rule/0/match/0/shop_example","start_time":%[2]q,"upstream_cluster":"httproute/shop/web/rule/0",`+
+		`"upstream_host":"10.0.0.9:3000","upstream_local_address":"10.0.0.2:41234","upstream_transport_failure_reason":null,"user-agent":%[3]q,`+
+		`"x-envoy-origin-path":%[4]q,"x-envoy-upstream-service-time":"11","x-forwarded-for":%[1]q,"x-request-id":"5f0c8a52-77d1-4c1e-9a53-0c9d7e1b2a44"}`+"\n",
+		r.client, r.at.Format("2006-01-02T15:04:05.000Z"), agent, r.path, r.at.UnixMicro()%20_000)
 }
 
 type logKind struct {
@@ -76,7 +81,7 @@ var kinds = []logKind{
 	{name: "nginx", line: nginxLine, lines: 3_000_000},
 	{name: "nginx, gzipped", line: nginxLine, lines: 1_000_000, gzipped: true},
 	{name: "Envoy", line: envoyLine, lines: 1_000_000},
-	{name: "Envoy, JSON", line: jsonLine, lines: 1_000_000},
+	{name: "Envoy Gateway, JSON", line: jsonLine, lines: 1_000_000},
 }
 
 func main() {

@@ -3,7 +3,7 @@ reports:
   - https://github.com/envoyproxy/gateway/issues/9078
   - https://github.com/kubernetes/ingress-nginx/issues/13809
 runsOn: [Nginx, Envoy, Weir]
-algorithms: [TokenBucket, SlidingWindow]
+algorithms: [TokenBucket, LeakyBucket, SlidingWindow]
 slack: 1s
 policies:
   api:
