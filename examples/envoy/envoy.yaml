@@ -63,18 +63,18 @@ static_resources:
                         path_config_source: {path: /etc/weir/weir-global.json, watched_directory: {path: /etc/weir}}
                       type_urls:
                         - type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
-                  - name: weir-deny
-                    config_discovery:
-                      config_source:
-                        path_config_source: {path: /etc/weir/weir-deny.json, watched_directory: {path: /etc/weir}}
-                      type_urls:
-                        - type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
                   - name: weir-room
                     config_discovery:
                       config_source:
                         path_config_source: {path: /etc/weir/weir-room.json, watched_directory: {path: /etc/weir}}
                       type_urls:
                         - type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
+                  - name: weir-deny
+                    config_discovery:
+                      config_source:
+                        path_config_source: {path: /etc/weir/weir-deny.json, watched_directory: {path: /etc/weir}}
+                      type_urls:
+                        - type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router

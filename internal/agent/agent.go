@@ -209,7 +209,7 @@ func (a *agent) start(ctx context.Context) error {
 		}
 	}
 	var err error
-	choices := []bundles{newest, a.loaded, {}}
+	choices := []bundles{newest, newest.withoutServer(), a.loaded, a.loaded.withoutServer(), {}}
 	for i, choice := range choices {
 		if i > 0 && maps.EqualFunc(choice, choices[i-1], (*bundle).sameFiles) {
 			continue
@@ -272,7 +272,12 @@ func (a *agent) catchUp(ctx context.Context) bool {
 	done := true
 	for _, t := range a.targets {
 		if t.wanted != nil && t.wanted != a.loaded[t.Name()] {
-			err := a.update(ctx, t)
+			err := a.update(ctx, t, t.wanted)
+			// The limits need not wait for a name, but a room that has its server is not given up for them.
+			if cut := t.wanted.withoutServer(); err != nil && cut != nil && a.loaded[t.Name()].withoutServer() == nil &&
+				strings.Contains(err.Error(), "host not found") && !cut.sameFiles(a.loaded[t.Name()]) {
+				_ = a.update(ctx, t, cut) // the first refusal is the one to report
+			}
 			if ctx.Err() != nil {
 				return true
 			}
@@ -286,15 +291,15 @@ func (a *agent) catchUp(ctx context.Context) bool {
 	return done
 }
 
-func (a *agent) update(ctx context.Context, t *target) error {
+func (a *agent) update(ctx context.Context, t *target, wanted *bundle) error {
 	next := bundles{}
 	maps.Copy(next, a.loaded)
-	next[t.Name()] = t.wanted
-	if !t.wanted.sameFiles(a.loaded[t.Name()]) {
+	next[t.Name()] = wanted
+	if !wanted.sameFiles(a.loaded[t.Name()]) {
 		if err := a.load(ctx, next, a.nginx.reload); err != nil {
 			return err
 		}
-		a.Log.Info("loaded", "source", t.Name(), "revision", t.wanted.Revision)
+		a.Log.Info("loaded", "source", t.Name(), "revision", wanted.Revision)
 	}
 	a.loaded = next
 	a.remember()

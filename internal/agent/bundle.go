@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -65,8 +66,28 @@ func (b *bundle) sameFiles(other *bundle) bool {
 	return other != nil && maps.Equal(b.Files, other.Files)
 }
 
+// withoutServer returns the bundle with its rooms cut off from `weir serve`, or
+// nil if it names no server. That is not the revision which was asked for.
+func (b *bundle) withoutServer() *bundle {
+	if b == nil || conf.WithoutServer(b.Files[conf.HTTPFile]) == b.Files[conf.HTTPFile] {
+		return nil
+	}
+	cut := *b
+	cut.Revision, cut.Files = 0, maps.Clone(b.Files)
+	cut.Files[conf.HTTPFile] = conf.WithoutServer(b.Files[conf.HTTPFile])
+	return &cut
+}
+
 // bundles are by the name of their source.
 type bundles map[string]*bundle
+
+func (all bundles) withoutServer() bundles {
+	cut := bundles{}
+	for name, b := range all {
+		cut[name] = cmp.Or(b.withoutServer(), b)
+	}
+	return cut
+}
 
 // redact takes tokens out of a message in which nginx may quote its configuration.
 func (all bundles) redact(err error) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -61,6 +62,12 @@ func (r *Room) Selector() Selector {
 		return Selector{When: r.When}
 	}
 	return Selector{When: r.When, Key: r.PerKey.Key}
+}
+
+// DenyingRooms returns the rooms whose requests a proxy must refuse while it
+// cannot reach `weir serve`.
+func (s *Set) DenyingRooms() []Room {
+	return slices.DeleteFunc(slices.Clone(s.Rooms), func(r Room) bool { return r.OnStoreFailure != FailDeny })
 }
 
 // Describe states the room in words: "200 new visitors per 1s, and 20 per 1s per path.2".

@@ -33,6 +33,10 @@ func (p *Proxy) authzFilter(config *authzv3.ExtAuthz) func(*stream) *Response {
 		if err != nil && !config.GetFailureModeAllow() {
 			return &Response{Status: http.StatusForbidden}
 		}
+		if err != nil && config.GetFailureModeAllowHeaderAdd() {
+			const name = "x-envoy-auth-failure-mode-allowed"
+			s.headers[name] = append(s.headers[name], "true")
+		}
 		denied := answer.GetDeniedResponse()
 		for _, option := range slices.Concat(answer.GetOkResponse().GetResponseHeadersToAdd(), denied.GetHeaders()) {
 			s.added.Add(option.GetHeader().GetKey(), option.GetHeader().GetValue())

@@ -54,7 +54,7 @@ var modelled = map[protoreflect.FullName]string{
 	"envoy.extensions.filters.http.ratelimit.v3.RateLimit": "domain timeout failure_mode_deny rate_limit_service " +
 		"rate_limited_as_resource_exhausted stat_prefix filter_enabled filter_enforced rate_limits",
 	"envoy.extensions.filters.http.ext_authz.v3.ExtAuthz": "grpc_service transport_api_version stat_prefix filter_enabled " +
-		"failure_mode_allow encode_raw_headers",
+		"failure_mode_allow failure_mode_allow_header_add encode_raw_headers",
 	"envoy.extensions.filters.network.connection_limit.v3.ConnectionLimit": "stat_prefix max_connections",
 	"envoy.extensions.common.ratelimit.v3.LocalRateLimitDescriptor":        "entries token_bucket",
 	"envoy.extensions.common.ratelimit.v3.RateLimitDescriptor":             "entries",

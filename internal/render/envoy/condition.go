@@ -25,8 +25,13 @@ const largestProgram = 32768
 
 // selects returns the steps that pass for the requests that a limit counts.
 func (t *target) selects(r rule) ([]step, error) {
-	steps := []step{constant("limit", r.id())}
-	for _, condition := range r.selector().When {
+	return t.matching(constant("limit", r.id()), r.selector().When)
+}
+
+// matching returns the step that names a bucket, and then those that test the conditions.
+func (t *target) matching(name step, when []rules.Condition) ([]step, error) {
+	steps := []step{name}
+	for _, condition := range when {
 		more, err := t.condition(condition)
 		if err != nil {
 			return nil, fmt.Errorf("when: %w", err)

@@ -133,11 +133,12 @@ func cluesOf(when []rules.Condition) []clue {
 
 // denyFilter answers 503 to a request that a Deny policy matches and that the
 // server has not marked. It is a local filter whose buckets can never pay, so
-// there is no second call and nothing is charged twice.
+// there is no second call and nothing is charged twice. It does the same for rooms.
 func (t *target) denyFilter() (config, error) {
 	limits := only(t.rules(rules.L7, rules.Global), failsClosed)
-	if len(limits) == 0 {
-		return nil, nil
+	forRooms, err := t.unguarded()
+	if err != nil || len(limits)+len(forRooms) == 0 {
+		return nil, err
 	}
 	const cost, unmarked = 2, "unanswered"
 	tooSmall := &typev3.TokenBucket{MaxTokens: cost - 1, FillInterval: durationpb.New(time.Second)}
@@ -156,6 +157,9 @@ func (t *target) denyFilter() (config, error) {
 		}
 		// selects errs toward counting, so it may take a request that the gate spared the call.
 		addBucket(filter, slices.Concat(gate([]rule{r}), selects, []step{forwarded, unanswered}), tooSmall, cost)
+	}
+	for _, steps := range forRooms {
+		addBucket(filter, steps, tooSmall, cost)
 	}
 	return filter, nil
 }

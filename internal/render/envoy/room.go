@@ -1,6 +1,9 @@
 package envoy
 
 import (
+	"fmt"
+	"net/http"
+	"slices"
 	"time"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
@@ -18,6 +21,8 @@ const (
 	// roomTimeout outlasts the server's own wait for its store, or a stalled
 	// store would make Envoy give up and let the crowd in.
 	roomTimeout = 3 * time.Second
+	// unaskedHeader is what ext_authz adds to a request when its call has failed.
+	unaskedHeader = "x-envoy-auth-failure-mode-allowed"
 )
 
 func idleRoom() config {
@@ -49,7 +54,26 @@ func (t *target) roomFilter() (config, error) {
 		FailureModeAllow:    true,
 		// Otherwise Envoy joins repeated headers and replaces bytes that are not UTF-8.
 		EncodeRawHeaders: true,
+		// Failing closed here would refuse every request, not just the rooms' own.
+		FailureModeAllowHeaderAdd: len(t.set.DenyingRooms()) > 0,
 	}, nil
+}
+
+// unguarded returns, for each Deny room, the steps that find its requests about
+// which roomFilter could not ask. A client that sends the header refuses only itself.
+func (t *target) unguarded() (all [][]step, err error) {
+	unasked := headerTest{all: []*routev3.HeaderMatcher{headerIs(unaskedHeader, contains("true"))}, expect: true}
+	noPreflight := headerTest{all: []*routev3.HeaderMatcher{
+		headerIs(headerOf(rules.Method), exact(http.MethodOptions)), headerIs("access-control-request-method", someText),
+	}}
+	for _, room := range t.set.DenyingRooms() {
+		steps, err := t.matching(constant("room", room.Name), room.When)
+		if err != nil {
+			return nil, fmt.Errorf("onStoreFailure: Deny has Envoy itself match the room's requests: %w", err)
+		}
+		all = append(all, slices.Concat([]step{unasked.step(), noPreflight.step()}, steps))
+	}
+	return all, nil
 }
 
 // roomPatches route the waiting page's endpoints to `weir serve` on every host

@@ -35,8 +35,8 @@ var slots = []*slot{
 	newSlot("weir-dry-run", rules.L7, (*target).dryRunFilter, idleLocal(dryRunStats)),
 	newSlot("weir-local", rules.L7, (*target).localFilter, idleLocal(localStats)),
 	newSlot("weir-global", rules.L7, (*target).globalFilter, idleGlobal()),
-	newSlot("weir-deny", rules.L7, (*target).denyFilter, idleLocal(denyStats)),
 	newSlot(roomSlot, rules.L7, (*target).roomFilter, idleRoom()),
+	newSlot("weir-deny", rules.L7, (*target).denyFilter, idleLocal(denyStats)),
 }
 
 // target is one rendering of a set.

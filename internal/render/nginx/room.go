@@ -42,6 +42,8 @@ var (
 	// plainWord is what nginx reads as it stands, between quotes or without them.
 	plainWord = regexp.MustCompile(`^[A-Za-z0-9+/=._~-]*$`)
 
+	roomUpstream = regexp.MustCompile(`(?m)^(upstream weir_room \{\n  server ).*`)
+
 	// unforwarded headers describe a connection or a body, and so stop at nginx.
 	unforwarded = []string{"connection", "content-length", "expect", "keep-alive", "te", "transfer-encoding", "upgrade"}
 )
@@ -51,10 +53,13 @@ type roomSettings struct {
 	TLS                      bool
 	Target, Token, Endpoints string
 	ZoneKiB                  int
+	// Denied are variables of which one is set if a Deny room matches the request.
+	Denied string
 }
 
-// renderRooms leaves all matching to `weir serve`, so editing a room reloads nothing.
-func renderRooms(_ *variables, set *rules.Set, server render.Server) (roomLines, error) {
+// renderRooms leaves matching to `weir serve`, so editing a room reloads nothing,
+// unless it must refuse without that server.
+func renderRooms(vars *variables, set *rules.Set, server render.Server) (roomLines, error) {
 	if len(set.Rooms) == 0 {
 		return roomLines{}, nil
 	}
@@ -73,11 +78,25 @@ func renderRooms(_ *variables, set *rules.Set, server render.Server) (roomLines,
 	if server.HTTP.TLS {
 		settings.Scheme = "https"
 	}
+	var denied []string
+	for _, room := range set.DenyingRooms() {
+		if err := checkConditions(rules.Nginx, room.When); err != nil {
+			return roomLines{}, fmt.Errorf("spec.%w", err)
+		}
+		denied = append(denied, vars.lookup(vars.when(room.When, "1")))
+	}
+	settings.Denied = vars.concat(denied)
 	var inHTTP, inServer strings.Builder
 	err := errors.Join(
 		roomTemplates.ExecuteTemplate(&inHTTP, "room_http.conf", settings),
 		roomTemplates.ExecuteTemplate(&inServer, "room_server.conf", settings))
 	return roomLines{http: inHTTP.String(), server: inServer.String(), guard: roomGuard}, err
+}
+
+// WithoutServer returns an http.conf in which the rooms have no server, for when
+// its name does not resolve and nginx would refuse the whole file.
+func WithoutServer(httpConf string) string {
+	return roomUpstream.ReplaceAllString(httpConf, "${1}127.0.0.1 down;")
 }
 
 func checkRoom(selector rules.Selector) error {
