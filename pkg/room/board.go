@@ -78,7 +78,7 @@ func (b *board) post(ticked []queue.Ticked, servers int64, began time.Time) (rec
 	defer b.mu.Unlock()
 	recovered = b.outage != nil
 	// A store that has just come back has heard from only some of the servers.
-	if recovered || servers < b.servers {
+	if !b.listed.IsZero() && (recovered || servers < b.servers) {
 		servers = max(servers, b.servers-1)
 	}
 	b.listed, b.servers, b.outage = began, servers, nil

@@ -120,6 +120,25 @@ var _ = Describe("the middleware", func() {
 		}
 	})
 
+	It("gives few places to a client that keeps no cookies, and one each to a crowd at the same address", func() {
+		s := openSite(setOf(rules.Room{Admit: hourly(150)}), room.Options{})
+		for range 150 {
+			Expect(s.stranger().Send("GET", "/", nil)).To(getIn, "nobody is held up while there is no queue")
+		}
+		s.queued("/")
+		for range 300 {
+			Expect(s.stranger().Send("GET", "/", nil)).To(And(be(room.Joining), HaveField("Code", 429)))
+		}
+		Expect(s.stats().Waiting).To(BeEquivalentTo(1))
+
+		visitor := s.stranger()
+		Expect(visitor.Send("GET", "/", nil)).To(be(room.Joining))
+		Expect(visitor.Send("GET", "/", nil)).To(standAt(2))
+		Expect(visitor.Send("GET", "/", nil)).To(standAt(2))
+		ticket := must(s.stranger().Send("GET", "/", nil)).Ticket
+		Expect(s.stranger().Send("GET", "/", nil, room.TicketHeader+": "+ticket)).To(standAt(3))
+	})
+
 	It("asks the store nothing for a pass, a reload or a poll", func() {
 		s := openSite(setOf(rules.Room{Admit: hourly(1)}), room.Options{})
 		inside, _ := s.admitted("/")

@@ -38,8 +38,9 @@ type hall struct {
 	shared queue.SharedKey
 	server string
 
-	board   board
-	streams streams
+	board     board
+	streams   streams
+	strangers strangers
 	// ready is closed after the first exchange with the store, good or bad.
 	ready   chan struct{}
 	stopped <-chan struct{}
@@ -55,7 +56,7 @@ func openHall(scope string, current *settings, options *Options) *hall {
 	h := &hall{
 		name: current.rule.Name, scope: scope, passCookie: "weir_pass_" + tag, ticketCookie: "weir_ticket_" + tag,
 		options: options, log: options.Log.With("room", scope), server: rand.Text(),
-		board: board{lines: map[queue.ID]*line{}, servers: 1},
+		board: board{lines: map[queue.ID]*line{}, servers: presumedServers},
 		ready: make(chan struct{}), stopped: ctx.Done(), stop: stop,
 	}
 	h.settings.Store(current)

@@ -16,6 +16,8 @@ const (
 	mostOutageKeys    = 10_000
 	mostOutageTickets = 100_000
 	outageRetry       = time.Second
+	// presumedServers sets the share of a server that has never reached the store.
+	presumedServers = 10
 )
 
 // outage is how one server admits its share while the store is unreachable.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-dev/weir/pkg/room"
 	"github.com/weir-dev/weir/pkg/rules"
+	"github.com/weir-dev/weir/pkg/valkeyconn"
 	"github.com/weir-dev/weir/test/rig/crowd"
 )
 
@@ -42,6 +43,19 @@ var _ = Describe("while the store is away", func() {
 		storeUp(true, s)
 		s.queued("/d")
 		Expect(inside.Get("/a")).To(getIn)
+	})
+
+	It("a replica that starts meanwhile takes a tenth of the rate, until it has counted the others", func() {
+		store.Kill()
+		conn := must(valkeyconn.Open(store.URL()))
+		DeferCleanup(conn.Close)
+		s := openSiteOn(conn, setOf(rules.Room{Admit: hourly(3000), PerKey: bySeller(hourly(30))}), room.Options{StoreTimeout: time.Second})
+		Expect(entering(s, "/a", 40)).To(Equal(3))
+		store.Restart()
+		storeUp(true, s)
+		store.Kill()
+		storeUp(false, s)
+		Expect(entering(s, "/b", 40)).To(Equal(30))
 	})
 
 	It("waiters go first, and a ticket still works once", func() {

@@ -20,7 +20,7 @@ function inWords(seconds) {
 function show(next) {
   latest = next;
   if (next.enterURL) links = next;
-  if (next.state === "expired") return;
+  if (next.state === "expired" || next.state === "joining") return;
   document.getElementById("progress").value = next.progress;
   if (next.state === "paused") return write("note", "The line is paused for a moment. This page will try again by itself.");
   const waiting = next.state === "waiting";

@@ -14,6 +14,8 @@ type State string
 
 // The states.
 const (
+	// Joining: there is no place yet. Repeat the request with the cookie or the ticket.
+	Joining State = "joining"
 	// Waiting: ask again after RetryAfterMs.
 	Waiting State = "waiting"
 	// Turn: the ticket has been called. POST to EnterURL, or repeat the request.
@@ -59,8 +61,11 @@ const (
 // spread keeps a crowd that arrived together from asking together.
 func spread(wait time.Duration) int64 { return (wait + rand.N(wait/4+1)).Milliseconds() }
 
+// turn spreads only a crowd's long waits. A short one ends when a place comes
+// free, and in a bucket of one every moment after that is lost.
 func turn(retryAfter time.Duration) Status {
-	return Status{State: Turn, Progress: 100, RetryAfterMs: spread(retryAfter)}
+	exact := min(retryAfter, time.Second)
+	return Status{State: Turn, Progress: 100, RetryAfterMs: exact.Milliseconds() + spread(retryAfter-exact)}
 }
 
 // position returns how far a ticket is from being called, and at what pace its

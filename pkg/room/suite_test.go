@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir-dev/weir/pkg/room"
 	"github.com/weir-dev/weir/pkg/rules"
+	"github.com/weir-dev/weir/pkg/valkeyconn"
 	"github.com/weir-dev/weir/test/rig/crowd"
 	"github.com/weir-dev/weir/test/rig/valkey"
 )
@@ -59,11 +60,16 @@ type site struct {
 
 func openSite(set *rules.Set, options room.Options) *site {
 	GinkgoHelper()
+	return openSiteOn(valkey.Connect(store.URL()), set, options)
+}
+
+func openSiteOn(conn *valkeyconn.Conn, set *rules.Set, options room.Options) *site {
+	GinkgoHelper()
 	options.Log = slog.New(slog.NewTextHandler(GinkgoWriter, nil))
 	if options.StoreTimeout == 0 {
 		options.StoreTimeout = time.Minute
 	}
-	gate := room.New(valkey.Connect(store.URL()), options)
+	gate := room.New(conn, options)
 	Expect(gate.Update(set)).To(Succeed())
 	server := httptest.NewServer(gate.Middleware(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, "the shop")

@@ -34,8 +34,11 @@ func (v *visit) knock(key queue.ID) Status {
 	if status.State != Expired {
 		return status
 	}
-	v.arrivals.Add(1)
 	newcomer := ticket{visitor: rand.Uint64(), key: key, arrived: v.now, inside: v.inside}
+	if v.mustReturn(key) {
+		return v.askBack(newcomer)
+	}
+	v.arrivals.Add(1)
 	if v.inside {
 		newcomer.visitor = v.pass.visitor
 	}
@@ -54,6 +57,9 @@ func (v *visit) show(key queue.ID) Status {
 		return Status{State: Admitted, Progress: 100}
 	}
 	for _, t := range v.heldTickets(key) {
+		if t.place == (queue.Place{}) {
+			continue
+		}
 		status := v.board.status(v.current, &t, v.now)
 		if status.State == Waiting {
 			return v.describe(t, status)

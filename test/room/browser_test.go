@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
@@ -95,8 +94,7 @@ var _ = Describe("a visitor in Chromium", func() {
 	})
 
 	It("is queued, sees the position fall, reloads, and lands on the page they wanted", func(ctx SpecContext) {
-		e := startEdge(set, server, `add_header Content-Security-Policy "script-src 'none'" always;`+
-			strings.ReplaceAll(fromManual("# nginx: in a server that includes server.conf"), "http://shop", "http://ORIGIN"))
+		e := startEdge(set, server, `add_header Content-Security-Policy "script-src 'none'" always;`+manualSite())
 		ahead := rush(e, 200)
 		admit(10, rules.Second)
 		for _, visitor := range ahead[:100] {
@@ -104,6 +102,8 @@ var _ = Describe("a visitor in Chromium", func() {
 		}
 		const wanted = "/sellers/ceramics/vase?colour=blue"
 		phone.do(chromedp.Navigate(e.url + wanted + "#reviews"))
+		// The crowd has the same address, so the page must first show that it keeps cookies.
+		Eventually(phone.position).Should(BeNumerically(">", 0))
 		first := must(phone.position())
 		Eventually(metric).WithArguments(server, set, "streams").Should(BeEquivalentTo(1))
 		Eventually(phone.position).Should(BeNumerically("<", first-40))

@@ -16,6 +16,7 @@ import (
 	"github.com/weir-dev/weir/test/envoymodel"
 	"github.com/weir-dev/weir/test/rig/crowd"
 	"github.com/weir-dev/weir/test/rig/envoy"
+	"github.com/weir-dev/weir/test/rig/serve"
 )
 
 var _ = conformance.Describe(conformance.Plane{
@@ -78,6 +79,18 @@ var _ = Describe("ext_authz", func() {
 		Expect(crowd.NewVisitor(server.HTTP).Get(ticket.EventsURL, "X-Weir-Target: "+set.Target.ID())).
 			To(HaveField("Body", ContainSubstring(`data: {"state":"turn"`)))
 	})
+
+	DescribeTable("refuses a Deny room's requests, and no others, when no server answers", func(dataPlane rules.DataPlane) {
+		set := denyingSet(dataPlane)
+		own := serve.Start(serve.Options{Store: store.URL(), Token: token}, set)
+		g := envoy.StartModel(set, ports, own)
+		Expect(ask(g, "GET", "/sale")).To(forwarded)
+		own.Session.Kill().Wait("1m")
+		Expect(ask(g, "GET", "/%73ale/a")).To(HaveField("Status", 503))
+		Expect(ask(g, "OPTIONS", "/sale", conformance.Header{Name: "X-Envoy-Auth-Failure-Mode-Allowed", Value: "no"})).To(HaveField("Status", 503))
+		Expect(ask(g, "OPTIONS", "/sale", conformance.Header{Name: "Access-Control-Request-Method", Value: "POST"})).To(forwarded)
+		Expect(ask(g, "GET", "/other")).To(forwarded)
+	}, Entry(nil, rules.Envoy), Entry(nil, rules.IstioGateway))
 
 	It("has such a route for a plain Envoy in the manual", func() {
 		route, cluster := &routev3.Route{}, &clusterv3.Cluster{}

@@ -78,6 +78,12 @@ var _ = Describe("room.conf", func() {
 		Expect(visitor.Send("PATCH", "/", bodies["chunked"]())).To(HaveField("Body", "origin: PATCH / 6"))
 	})
 
+	It("passes on the raw path when wired as in the manual", func() {
+		e := startEdge(setOf(rules.Nginx, hourly(1)), server, manualSite())
+		Expect(e.stranger().Get("/sellers//a%2Fb%2B?c=%2F")).To(HaveField("Body", "origin: GET /sellers//a%2Fb%2B?c=%2F 0"))
+		Expect(e.stranger().Get("/sellers/a%2Fb")).To(standAt(1))
+	})
+
 	It("refuses every kind of request with its place, and sends forms to the page", func() {
 		e := startEdge(setOf(rules.Nginx, hourly(1)), server, guardedSite)
 		Expect(e.stranger().Get("/")).To(answer(200))
@@ -126,6 +132,23 @@ var _ = Describe("room.conf", func() {
 			}
 			own.Session.Kill().Wait("1m")
 		}
+	})
+
+	It("refuses a Deny room's requests, and no others, when no server answers", func() {
+		own := serve.Start(serve.Options{Store: store.URL(), Token: token})
+		e := startEdge(denyingSet(rules.Nginx), own, guardedSite+`
+			location ~ ^/sale/(old) { include weir/room.conf; proxy_pass http://ORIGIN/$1; }`)
+		Expect(e.stranger().Get("/sale/old")).To(HaveField("Body", "origin: GET /old 0"))
+		for name, body := range bodies {
+			Expect(e.stranger().Send("POST", "/sale", body())).To(answer(200), name)
+		}
+		own.Session.Kill().Wait("1m")
+		for name, body := range bodies {
+			Expect(e.stranger().Send("POST", "/x/../%73ale/a", body())).To(And(answer(503), HaveField("Header", HaveKey("Retry-After"))), name)
+			Expect(e.stranger().Send("POST", "/other", body())).To(answer(200), name)
+		}
+		Expect(e.stranger().Send("OPTIONS", "/sale", nil, "Access-Control-Request-Method: POST")).To(answer(200))
+		Expect(e.stranger().Get("/.weir/gate/small")).To(answer(404))
 	})
 
 	DescribeTable("keeps streams from using up nginx's connections", func(setting string, want int) {

@@ -67,6 +67,16 @@ func hourly(visitors int64) rules.Room {
 	return rules.Room{Admit: rules.Admission{Visitors: visitors, Period: rules.Hour}}
 }
 
+// denyingSet has a Deny room for /sale, and a room with the default for everything else.
+func denyingSet(dataPlane rules.DataPlane) *rules.Set {
+	rule, rest := hourly(100), hourly(100)
+	rule.When = []rules.Condition{{Attribute: rules.Path, Operator: rules.Prefix, Values: []string{"/sale"}}}
+	rule.OnStoreFailure, rest.Name = rules.FailDeny, "the-rest"
+	set := setOf(dataPlane, rule)
+	set.Rooms = append(set.Rooms, rest)
+	return must(set.Normalized())
+}
+
 func addressOf(s *serve.Server) (address render.Server) {
 	GinkgoHelper()
 	Expect(address.HTTP.Set(s.HTTP)).To(Succeed())
@@ -134,6 +144,10 @@ func fromManual(first string) string {
 	Expect(found).To(BeTrue(), first)
 	block, _, _ := strings.Cut(rest, "\n```")
 	return block
+}
+
+func manualSite() string {
+	return strings.ReplaceAll(fromManual("# nginx: in a server that includes server.conf"), "http://shop", "http://ORIGIN") + "\n"
 }
 
 // metric returns a series of the set's room, or zero.

@@ -42,8 +42,8 @@ func Install(host *server.Host) error {
 	s := &service{host: host, gates: map[string]*room.Gate{}, waits: newWaitHistogram(), empty: room.New(nil, room.Options{})}
 	s.options = room.Options{
 		Log: host.Log, Draining: host.Draining,
-		// A stream needs a fifth of what a connection may, so these take under half the memory.
-		Streams: semaphore.NewWeighted(min(2*host.MaxConnections, mostStreams)),
+		// A stream needs a fifth of what a connection may, so these take at most half of a container's memory.
+		Streams: semaphore.NewWeighted(min(min(host.MaxConnections, mostStreams)*10/3, mostStreams)),
 	}
 	if host.Kube != nil && host.Store != nil {
 		keys, err := newSecretKeys(host, func() bool { return len(s.all()) > 0 })

@@ -131,7 +131,7 @@ var _ = Describe("a queue", func() {
 
 	It("calls nobody long before there is a place", func() {
 		s.rush(queue.Whole, 6)
-		Expect(s.pass(10*time.Second, of(queue.Whole)).Boundary).To(BeZero())
+		Expect(s.pass(9*time.Second, of(queue.Whole)).Boundary).To(BeZero())
 	})
 
 	It("closes once it has drained, although visitors keep coming under the rate", func() {
@@ -298,6 +298,16 @@ var _ = DescribeTable("abandoned tickets do not stall the line",
 	Entry("when 60% leave and the rest are slow", func(_ int64, r *rand.Rand) bool { return r.Float64() < 0.6 }, time.Second, 3*time.Second),
 	Entry("when a thousand in a row are a bot's", func(n int64, _ *rand.Rand) bool { return n > 200 && n <= 1200 }, time.Duration(0), time.Second),
 )
+
+var _ = DescribeTable("a slow room uses its rate too, when 60% leave and the rest are slow", func(ctx SpecContext, visitors int64) {
+	admit := perSecond(visitors)
+	admissions, err := crowd.Sale{
+		Visitors: 100_000, Duration: 2 * time.Minute, Quickest: time.Second, Slowest: 3 * time.Second,
+		Leaves: func(_ int64, r *rand.Rand) bool { return r.Float64() < 0.6 },
+	}.Play(ctx, newSale(store, admit, admit).Room)
+	Expect(err).NotTo(HaveOccurred())
+	Expect(float64(len(admissions)) / float64(120*visitors)).To(BeNumerically(">=", 0.89))
+}, Entry(nil, int64(1)), Entry(nil, int64(2)), Entry(nil, int64(5)))
 
 var _ = Describe("after the store has lost its data", func() {
 	var s *sale

@@ -24,7 +24,8 @@ end
 -- call moves the boundary far enough to fill the places that nobody is on the way to.
 local function call(q, seconds)
   local present = 1 - q.absent
-  local soon = q.burst - q.used + (q.rate + math.min(q.rate, 1)) * AHEAD
+  -- A small bucket overflows whenever chance leaves nobody at the door, so a few more are called.
+  local soon = q.burst - q.used + q.rate * AHEAD + math.min(1.5 * q.rate, 2)
   if soon < 1 then return end -- at a slow rate, the next place is still far off
   local places = soon - q.pool - q.owed * present
   local most = FASTEST * math.max(q.rate * seconds, 1) + q.burst - q.used

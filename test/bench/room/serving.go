@@ -80,7 +80,7 @@ func (b bench) streams(ctx context.Context) (*measure.Table, error) {
 	defer a.close()
 	const few, many, watched = 100, 10_000, 3 * time.Second
 	table := &measure.Table{
-		Title:   "Waiting room: event streams on one server, sized for 512 MiB",
+		Title:   "Waiting room: event streams on one server, sized for the chart's 256 MiB",
 		Columns: []string{"Streams", "Resident memory", "For each further stream", "Store calls a second", "Goal"},
 	}
 	var resident, calls [2]int64
@@ -113,8 +113,8 @@ func (b bench) startServer(folder string) (*audience, error) {
 	}
 	a := &audience{address: rig.FreeAddress(), target: "X-Weir-Target: " + set.Target.ID()}
 	a.server = exec.Command(weir, "serve", "--store", b.server.URL(), "--rules", folder, "--http", a.address, "--grpc", "127.0.0.1:0")
-	// What the server sets for itself in a container of 512 MiB.
-	a.server.Env = append(os.Environ(), "GOMEMLIMIT=384MiB")
+	// What the server sets for itself in a container of 256 MiB.
+	a.server.Env = append(os.Environ(), "GOMEMLIMIT=192MiB")
 	if err := a.server.Start(); err != nil {
 		return nil, err
 	}

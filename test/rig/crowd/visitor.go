@@ -63,8 +63,11 @@ func (v *Visitor) Send(method, target string, body io.Reader, headers ...string)
 	return reply, err
 }
 
-// Get is Send without a body.
+// Get is Send without a body. Asked to come back for a place, it does so at once.
 func (v *Visitor) Get(target string, headers ...string) (Reply, error) {
+	if reply, err := v.Send(http.MethodGet, target, nil, headers...); reply.State != room.Joining {
+		return reply, err
+	}
 	return v.Send(http.MethodGet, target, nil, headers...)
 }
 

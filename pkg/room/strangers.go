@@ -1,0 +1,75 @@
+package room
+
+import (
+	"hash/maphash"
+	"net/netip"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir-dev/weir/pkg/httpattr"
+	"github.com/weir-dev/weir/pkg/room/queue"
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+// A client that keeps no cookies is a new visitor with every request, and would
+// fill a queue with places that nobody comes for. An address cannot simply be
+// limited, since a whole crowd may share one. So past its allowance, an address's
+// newcomers must bring back a ticket without a place before they get one with.
+const (
+	// An address may have strangersAtOnce newcomers, and then one in strangersShare of the rate.
+	strangersAtOnce = 100
+	strangersShare  = 10
+	// Addresses that share a slot cost each other only that one more request.
+	strangerSlots = 1024
+	joiningRetry  = 200 * time.Millisecond
+	// joiningLife leaves time to send a form again.
+	joiningLife = 5 * time.Minute
+)
+
+var strangerSeed = maphash.MakeSeed()
+
+// strangers holds, for each slot, the Unix millisecond at which its allowance is whole again.
+type strangers [strangerSlots]atomic.Int64
+
+// allow counts one newcomer, unless the allowance, which gains one in each interval, is used up.
+func (s *strangers) allow(address netip.Addr, interval time.Duration, now time.Time) bool {
+	slot, cost := &s[maphash.Comparable(strangerSeed, address)%strangerSlots], max(interval.Milliseconds(), 1)
+	for {
+		was := slot.Load()
+		whole := max(was, now.UnixMilli()) + cost
+		if whole > now.UnixMilli()+strangersAtOnce*cost {
+			return false
+		}
+		if slot.CompareAndSwap(was, whole) {
+			return true
+		}
+	}
+}
+
+// mustReturn reports whether a newcomer has to show first that it keeps what it
+// is given. Nobody has to while there is no queue.
+func (v *visit) mustReturn(key queue.ID) bool {
+	if v.inside || slices.ContainsFunc(v.allTickets(), func(t ticket) bool { return v.now.Sub(t.issued) < joiningLife }) {
+		return false
+	}
+	perSecond := min(v.current.rule.Admit.PerSecond(), v.current.queues.Admission(key).PerSecond())
+	interval := time.Duration(strangersShare / perSecond * float64(time.Second))
+	client := httpattr.ClientIP(v.r.RemoteAddr, v.r.Header.Values("X-Forwarded-For"), v.options.Attributes.TrustedProxies)
+	return !v.strangers.allow(rules.ParseClientIP(client), interval, v.now) && v.board.queueing(key)
+}
+
+// askBack gives a newcomer its ticket as it is, without a place.
+func (v *visit) askBack(t ticket) Status {
+	t.issued = v.now
+	v.keepTicket(t)
+	return Status{State: Joining, RetryAfterMs: spread(joiningRetry), Ticket: v.signer.sealTicket(ticketKind, t, v.now)}
+}
+
+// queueing reports whether the store is giving out places on the way to a key.
+func (b *board) queueing(key queue.ID) bool {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	open := func(id queue.ID) bool { return b.lines[id] != nil && b.lines[id].Open }
+	return b.outage == nil && (open(queue.Whole) || open(key))
+}
