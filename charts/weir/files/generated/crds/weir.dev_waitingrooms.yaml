@@ -99,6 +99,8 @@ spec:
                   onStoreFailure is what new visitors meet while the store is unreachable.
                   Local (the default) lets each server admit its share of the rate, waiters
                   first; Allow admits everyone; Deny admits nobody. Passes work in every case.
+                  While a proxy reaches no server at all, Deny refuses all that when matches,
+                  and the others let it through.
                 enum:
                 - Local
                 - Allow
