@@ -82,8 +82,8 @@ valkey:
     repository: valkey/valkey
     tag: 9.1.0
     pullPolicy: IfNotPresent
-  # When full, Valkey refuses writes rather than forget a count. Keep it under
-  # half the memory limit: rewriting the log forks the process.
+  # When full, Valkey refuses writes rather than forget a count. At most half
+  # the memory limit: rewriting the log forks the process.
   maxMemory: 200mb
   # Each write waits for the disk. ["--appendfsync", "no"] is faster and still outlives a crash
   # of Valkey, but a crash of its node then forgets up to half a minute, spent quota included.

@@ -40,8 +40,18 @@ var _ = Describe("helm template", func() {
 		Entry("an external store without its URL", "store.kind=external", "store.urlSecret.name"),
 		Entry("a URL that it would ignore", "store.urlSecret.name=mine", "store.kind: external"),
 		Entry("an unknown store", "store.kind=redis", "bundled"),
+		Entry("a store that outgrows its container", "valkey.maxMemory=1gb", "valkey.resources.limits.memory (512Mi)"),
+		Entry("a container too small for the store", "valkey.resources.limits.memory=0.25Gi", "valkey.maxMemory is 200mb"),
+		Entry("a repository with a tag", "image.repository=registry.example.com:5000/weir:0.1.0", "put that in image.tag"),
 		Entry("a misspelt value", "server.replica=3", "replica"),
 		Entry("a namespace that cannot be one", "watchNamespaces={Shop}", "watchNamespaces"),
+	)
+
+	DescribeTable("takes",
+		func(values string) { Expect(template(values)).Error().NotTo(HaveOccurred()) },
+		Entry("a larger store in a larger container", "valkey.maxMemory=1gb,valkey.resources.limits.memory=2Gi"),
+		Entry("a store without a memory limit", "valkey.maxMemory=8gb,valkey.resources=null"),
+		Entry("a registry with a port", "image.repository=registry.example.com:5000/weir"),
 	)
 
 	DescribeTable("leaves out",

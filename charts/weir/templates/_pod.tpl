@@ -35,6 +35,9 @@ spec:
 {{- $root := first . -}}
 {{- $component := get $root.Values (last .) -}}
 {{- $image := $component.image | default $root.Values.image -}}
+{{- if regexMatch ":[^/]*$" $image.repository -}}
+{{- fail (printf "image.repository is %s, which ends in a tag or digest: put that in image.tag" $image.repository) -}}
+{{- end -}}
 name: {{ last . }}
 image: {{ printf "%s:%s" $image.repository ($image.tag | default $root.Chart.AppVersion) | quote }}
 imagePullPolicy: {{ $image.pullPolicy }}
@@ -86,4 +89,10 @@ valueFrom:
   secretKeyRef:
     name: {{ include "weir.componentName" (list . "valkey") }}
     key: password
+{{- end }}
+
+{{/* Takes a size as Valkey or Kubernetes writes it. Gives 0 for a unit that is not listed. */}}
+{{- define "weir.mebibytes" -}}
+{{- $unit := get (dict "mb" 1 "Mi" 1 "M" 0.95 "gb" 1024 "Gi" 1024 "G" 953) (regexFind "[A-Za-z]*$" .) -}}
+{{ mulf (regexFind "^[0-9.]*" .) $unit }}
 {{- end }}

@@ -1,5 +1,10 @@
 {{- if include "weir.bundlesValkey" . -}}
 {{- $self := list . "valkey" -}}
+{{- $limit := ((.Values.valkey.resources).limits).memory | toString -}}
+{{- $limitMiB := include "weir.mebibytes" $limit | float64 -}}
+{{- if and $limitMiB (gt (mulf 2 (include "weir.mebibytes" .Values.valkey.maxMemory)) $limitMiB) -}}
+{{- fail (printf "valkey.maxMemory is %s, more than half of valkey.resources.limits.memory (%s), so Valkey could be killed while it rewrites its log: raise the limit too" .Values.valkey.maxMemory $limit) -}}
+{{- end -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
