@@ -55,7 +55,7 @@ func (s *soak) expectEditsLoaded() {
 	}
 }
 
-type footprint struct{ goroutines, files, residentMiB int }
+type footprint struct{ goroutines, files, memoryMiB int }
 
 // footprints covers the programs that run long enough to show a leak.
 func (s *soak) footprints() map[string]footprint {
@@ -65,15 +65,19 @@ func (s *soak) footprints() map[string]footprint {
 func footprintOf(pod *node.Pod) (f footprint) {
 	process, err := procfs.NewProc(pod.PID())
 	Expect(err).NotTo(HaveOccurred())
-	stat, err := process.Stat()
-	Expect(err).NotTo(HaveOccurred())
-	f.residentMiB = stat.ResidentMemory() >> 20
 	f.files, err = process.FileDescriptorsLen()
 	Expect(err).NotTo(HaveOccurred())
-	// The agent serves no metrics.
-	if address := pod.Address("metrics"); address != "" {
-		f.goroutines = int(metricsAt(address)["go_goroutines"].GetMetric()[0].GetGauge().GetValue())
+	address := pod.Address("metrics")
+	if address == "" { // the agent
+		status, err := process.NewStatus()
+		Expect(err).NotTo(HaveOccurred())
+		f.memoryMiB = int(status.RssAnon >> 20)
+		return f
 	}
+	families := metricsAt(address)
+	gauge := func(name string) int { return int(families[name].GetMetric()[0].GetGauge().GetValue()) }
+	// The collector's goal follows the live heap. Resident memory also follows the garbage, which varies by more than a leak.
+	f.goroutines, f.memoryMiB = gauge("go_goroutines"), gauge("go_memstats_next_gc_bytes")>>20
 	return f
 }
 
@@ -82,7 +86,7 @@ func (s *soak) expectNoGrowthFrom(before map[string]footprint) {
 		for name, now := range s.footprints() {
 			g.Expect(now.goroutines).To(BeNumerically("<=", before[name].goroutines+5), name+"'s goroutines")
 			g.Expect(now.files).To(BeNumerically("<=", before[name].files+5), name+"'s open files")
-			g.Expect(now.residentMiB).To(BeNumerically("<=", before[name].residentMiB*5/4), name+"'s MiB")
+			g.Expect(now.memoryMiB).To(BeNumerically("<=", before[name].memoryMiB+8), name+"'s MiB")
 		}
 	}).WithPolling(time.Second).Should(Succeed())
 	AddReportEntry("footprints", fmt.Sprintf("%+v at first, %+v at last", before, s.footprints()))
