@@ -37,7 +37,7 @@ func (f findings) first() error { return cmp.Or(f.harm, f.gap) }
 type inForce map[string][]*directive
 
 // enter returns what applies inside a block, of the directives that count.
-func (outer inForce) enter(block []*directive, counts func(*directive) bool) inForce {
+func (f inForce) enter(block []*directive, counts func(*directive) bool) inForce {
 	own := inForce{}
 	for _, d := range block {
 		if counts(d) && slices.Contains(inheritedDirectives, d.name) {
@@ -45,7 +45,7 @@ func (outer inForce) enter(block []*directive, counts func(*directive) bool) inF
 		}
 	}
 	inner := inForce{}
-	maps.Copy(inner, outer)
+	maps.Copy(inner, f)
 	maps.Copy(inner, own)
 	return inner
 }

@@ -119,6 +119,17 @@ var _ = Describe("Unlike other data planes, nginx", func() {
 		}
 	})
 
+	It("searches every value of a repeated header, from 1.23 on", func() {
+		s := startSite("", served, bucket("api", 1, nil, when("header.x-tag", rules.Contains, "bot")))
+		Expect(s.passing(2, "/", "X-Tag: bot", "X-Tag: other")).To(Equal(1))
+		second := s.get("/", "X-Tag: other", "X-Tag: bot")
+		want := http.StatusTooManyRequests
+		if strings.HasPrefix(second.Header.Get("Server"), "nginx/1.22.") {
+			want = http.StatusOK
+		}
+		Expect(second.Status).To(Equal(want))
+	})
+
 	It("takes the server_name for a missing Host", func() {
 		s := startSite("", "server_name own.example;"+served, bucket("api", 1, nil, when(rules.Host, rules.In, "own.example")))
 		conn := dial(s.address)

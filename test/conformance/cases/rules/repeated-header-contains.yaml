@@ -1,5 +1,7 @@
 about: Contains looks at the first value of a repeated header only.
 runsOn: [Envoy, Weir]
+notOn:
+  Nginx: nginx joins the values from 1.23 on, and not before. The renderer's specs pin both.
 policies:
   limit:
     when: [{attribute: header.x-tag, operator: Contains, values: [bot]}]
@@ -10,4 +12,3 @@ steps:
     pass: 1
     differs:
       Envoy/Local: {pass: 0, because: Envoy joins the values with commas before it compares them.}
-      Nginx: {pass: 0, because: nginx joins the values with commas before it compares them.}
