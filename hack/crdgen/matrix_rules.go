@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,19 +34,30 @@ const scope = "self.?scope.orValue('Local')"
 const kindOf = ".find('^[^.]*[.]?')"
 
 // restrictedFields says, for each field that the matrix restricts, how CEL
-// tells that a policy uses the feature f.
-var restrictedFields = []struct{ field, uses string }{
-	{"target.dataPlane", "true"},
-	{"scope", "true"},
-	{"algorithm", "self.algorithm == f"},
-	{"limits", "self.limits.exists(l, has(l.connections) == (f == 'connections'))"},
-	{"key", "self.limits.exists(l, has(l.key) ? l.key.exists(a, a" + kindOf + " == f) : " +
-		"!(has(l.shared) && l.shared) && has(self.key) && self.key.exists(a, a" + kindOf + " == f))"},
-	{"when", "(has(self.when) && self.when.exists(c, c.attribute" + kindOf + " == f) || " +
-		"self.limits.exists(l, has(l.when) && l.when.exists(c, c.attribute" + kindOf + " == f)))"},
-	{"mode", "has(self.mode) && self.mode == 'DryRun'"},
-	{"maxKeys", "has(self.maxKeys)"},
-	{"onStoreFailure", "has(self.onStoreFailure) && self.onStoreFailure == f"},
+// tells that a policy uses the feature f. Every read of a field costs the API
+// server microseconds, so passes, where set, reaches the verdict in fewer.
+var restrictedFields = []struct {
+	field, uses string
+	// absent is a field without which the rule cannot fail.
+	absent string
+	// passes tells that the policy uses none of the features in refused.
+	passes string
+}{
+	{field: "target.dataPlane", uses: "true", absent: "target"},
+	{field: "scope", uses: "true", absent: "scope"},
+	{field: "algorithm", uses: "self.algorithm == f", passes: "!(self.algorithm in refused)"},
+	{field: "limits", uses: "self.limits.exists(l, has(l.connections) == (f == 'connections'))"},
+	{
+		field: "key", uses: "!(" + eachKey("k.all(a, a"+kindOf+" != f)") + ")",
+		passes: eachKey("k.all(a, !(a" + kindOf + " in refused))"),
+	},
+	{
+		field: "when", uses: "!(" + eachCondition("c.attribute"+kindOf+" != f") + ")",
+		passes: eachCondition("!(c.attribute" + kindOf + " in refused)"),
+	},
+	{field: "mode", uses: "self.mode == 'DryRun'", absent: "mode"},
+	{field: "maxKeys", uses: "true", absent: "maxKeys"},
+	{field: "onStoreFailure", uses: "self.onStoreFailure == f", absent: "onStoreFailure"},
 }
 
 // matrixRules gives one rule for each restricted field. A rule for each of the
@@ -67,10 +79,14 @@ func matrixRules() []apiextensionsv1.ValidationRule {
 		}
 		list := "[" + strings.Join(slices.Sorted(maps.Keys(features)), ", ") + "]"
 		offends := "f in refused && " + restricted.uses
+		rule := fmt.Sprintf("[%s[?self.layer][?%s][?%s].orValue({})].all(refused, size(refused) == 0 || %s)",
+			refused, dataPlane, scope, cmp.Or(restricted.passes, fmt.Sprintf("!%s.exists(f, %s)", list, offends)))
+		if restricted.absent != "" {
+			rule = "!has(self." + restricted.absent + ") || " + rule
+		}
 		all = append(all, apiextensionsv1.ValidationRule{
 			FieldPath: "." + restricted.field,
-			Rule: fmt.Sprintf("[%s[?self.layer][?%s][?%s].orValue({})].all(refused, size(refused) == 0 || !%s.exists(f, %s))",
-				refused, dataPlane, scope, list, offends),
+			Rule:      rule,
 			MessageExpression: fmt.Sprintf("[%s[self.layer][%s][%s]].map(refused, refused[%s.filter(f, %s)[0]])[0]",
 				messages, dataPlane, scope, list, offends),
 		})

@@ -574,19 +574,19 @@ spec:
                 to layer App''}}}}[self.layer][self.?target.?dataPlane.orValue(self.layer
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][self.?scope.orValue(''Local'')]].map(refused,
                 refused[[''''].filter(f, f in refused && true)[0]])[0]'
-              rule: '[{''App'': {''Envoy'': {''Global'': {'''': 1}, ''Local'': {'''':
-                1}}, ''EnvoyGateway'': {''Global'': {'''': 1}, ''Local'': {'''': 1}},
-                ''IstioGateway'': {''Global'': {'''': 1}, ''Local'': {'''': 1}}, ''IstioSidecar'':
-                {''Global'': {'''': 1}, ''Local'': {'''': 1}}, ''Nginx'': {''Global'':
-                {'''': 1}, ''Local'': {'''': 1}}, ''NginxStream'': {''Global'': {'''':
-                1}, ''Local'': {'''': 1}}}, ''L4'': {''Bucket4j'': {''Global'': {'''':
+              rule: '!has(self.target) || [{''App'': {''Envoy'': {''Global'': {'''':
                 1}, ''Local'': {'''': 1}}, ''EnvoyGateway'': {''Global'': {'''': 1},
-                ''Local'': {'''': 1}}, ''Resilience4j'': {''Global'': {'''': 1}, ''Local'':
-                {'''': 1}}, ''Weir'': {''Global'': {'''': 1}, ''Local'': {'''': 1}}},
-                ''L7'': {''Bucket4j'': {''Global'': {'''': 1}, ''Local'': {'''': 1}},
-                ''NginxStream'': {''Global'': {'''': 1}, ''Local'': {'''': 1}}, ''Resilience4j'':
-                {''Global'': {'''': 1}, ''Local'': {'''': 1}}, ''Weir'': {''Global'':
-                {'''': 1}, ''Local'': {'''': 1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer
+                ''Local'': {'''': 1}}, ''IstioGateway'': {''Global'': {'''': 1}, ''Local'':
+                {'''': 1}}, ''IstioSidecar'': {''Global'': {'''': 1}, ''Local'': {'''':
+                1}}, ''Nginx'': {''Global'': {'''': 1}, ''Local'': {'''': 1}}, ''NginxStream'':
+                {''Global'': {'''': 1}, ''Local'': {'''': 1}}}, ''L4'': {''Bucket4j'':
+                {''Global'': {'''': 1}, ''Local'': {'''': 1}}, ''EnvoyGateway'': {''Global'':
+                {'''': 1}, ''Local'': {'''': 1}}, ''Resilience4j'': {''Global'': {'''':
+                1}, ''Local'': {'''': 1}}, ''Weir'': {''Global'': {'''': 1}, ''Local'':
+                {'''': 1}}}, ''L7'': {''Bucket4j'': {''Global'': {'''': 1}, ''Local'':
+                {'''': 1}}, ''NginxStream'': {''Global'': {'''': 1}, ''Local'': {'''':
+                1}}, ''Resilience4j'': {''Global'': {'''': 1}, ''Local'': {'''': 1}},
+                ''Weir'': {''Global'': {'''': 1}, ''Local'': {'''': 1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][?self.?scope.orValue(''Local'')].orValue({})].all(refused,
                 size(refused) == 0 || ![''''].exists(f, f in refused && true))'
             - fieldPath: .scope
@@ -601,10 +601,11 @@ spec:
                 Local, or set dataPlane Envoy''}}}}[self.layer][self.?target.?dataPlane.orValue(self.layer
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][self.?scope.orValue(''Local'')]].map(refused,
                 refused[[''''].filter(f, f in refused && true)[0]])[0]'
-              rule: '[{''App'': {''Resilience4j'': {''Global'': {'''': 1}}}, ''L4'':
-                {''Nginx'': {''Global'': {'''': 1}}, ''NginxStream'': {''Global'':
-                {'''': 1}}}, ''L7'': {''Nginx'': {''Global'': {'''': 1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer
-                == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][?self.?scope.orValue(''Local'')].orValue({})].all(refused,
+              rule: '!has(self.scope) || [{''App'': {''Resilience4j'': {''Global'':
+                {'''': 1}}}, ''L4'': {''Nginx'': {''Global'': {'''': 1}}, ''NginxStream'':
+                {''Global'': {'''': 1}}}, ''L7'': {''Nginx'': {''Global'': {'''':
+                1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer ==
+                ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][?self.?scope.orValue(''Local'')].orValue({})].all(refused,
                 size(refused) == 0 || ![''''].exists(f, f in refused && true))'
             - fieldPath: .algorithm
               messageExpression: '[{''App'': {''Bucket4j'': {''Global'': {''Concurrency'':
@@ -782,9 +783,7 @@ spec:
                 1, ''FixedWindow'': 1, ''LeakyBucket'': 1, ''SlidingWindow'': 1}},
                 ''Nginx'': {''Local'': {''FixedWindow'': 1, ''SlidingWindow'': 1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][?self.?scope.orValue(''Local'')].orValue({})].all(refused,
-                size(refused) == 0 || ![''Concurrency'', ''FixedWindow'', ''LeakyBucket'',
-                ''SlidingWindow'', ''TokenBucket''].exists(f, f in refused && self.algorithm
-                == f))'
+                size(refused) == 0 || !(self.algorithm in refused))'
             - fieldPath: .limits
               messageExpression: '[{''App'': {''Bucket4j'': {''Global'': {''connections'':
                 ''counting connections is not available at layer App on Bucket4j with
@@ -1129,9 +1128,9 @@ spec:
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][self.?scope.orValue(''Local'')]].map(refused,
                 refused[[''app.'', ''claim.'', ''clientIP'', ''cookie.'', ''header.'',
                 ''host'', ''method'', ''path'', ''path.'', ''port'', ''query.''].filter(f,
-                f in refused && self.limits.exists(l, has(l.key) ? l.key.exists(a,
-                a.find(''^[^.]*[.]?'') == f) : !(has(l.shared) && l.shared) && has(self.key)
-                && self.key.exists(a, a.find(''^[^.]*[.]?'') == f)))[0]])[0]'
+                f in refused && !((!has(self.key) || [self.key].all(k, k.all(a, a.find(''^[^.]*[.]?'')
+                != f))) && self.limits.all(l, !has(l.key) || [l.key].all(k, k.all(a,
+                a.find(''^[^.]*[.]?'') != f)))))[0]])[0]'
               rule: '[{''App'': {''Bucket4j'': {''Global'': {''app.'': 1, ''claim.'':
                 1}, ''Local'': {''app.'': 1, ''claim.'': 1}}, ''Resilience4j'': {''Local'':
                 {''app.'': 1, ''claim.'': 1, ''clientIP'': 1, ''cookie.'': 1, ''header.'':
@@ -1165,12 +1164,9 @@ spec:
                 1, ''path'': 1, ''path.'': 1}}, ''Nginx'': {''Local'': {''app.'':
                 1, ''claim.'': 1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][?self.?scope.orValue(''Local'')].orValue({})].all(refused,
-                size(refused) == 0 || ![''app.'', ''claim.'', ''clientIP'', ''cookie.'',
-                ''header.'', ''host'', ''method'', ''path'', ''path.'', ''port'',
-                ''query.''].exists(f, f in refused && self.limits.exists(l, has(l.key)
-                ? l.key.exists(a, a.find(''^[^.]*[.]?'') == f) : !(has(l.shared) &&
-                l.shared) && has(self.key) && self.key.exists(a, a.find(''^[^.]*[.]?'')
-                == f))))'
+                size(refused) == 0 || (!has(self.key) || [self.key].all(k, k.all(a,
+                !(a.find(''^[^.]*[.]?'') in refused)))) && self.limits.all(l, !has(l.key)
+                || [l.key].all(k, k.all(a, !(a.find(''^[^.]*[.]?'') in refused)))))'
             - fieldPath: .when
               messageExpression: '[{''App'': {''Bucket4j'': {''Global'': {''app.'':
                 ''app.NAME in a condition is not available at layer App on Bucket4j
@@ -1414,9 +1410,9 @@ spec:
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][self.?scope.orValue(''Local'')]].map(refused,
                 refused[[''app.'', ''claim.'', ''clientIP'', ''cookie.'', ''header.'',
                 ''host'', ''method'', ''path'', ''path.'', ''port'', ''query.''].filter(f,
-                f in refused && (has(self.when) && self.when.exists(c, c.attribute.find(''^[^.]*[.]?'')
-                == f) || self.limits.exists(l, has(l.when) && l.when.exists(c, c.attribute.find(''^[^.]*[.]?'')
-                == f))))[0]])[0]'
+                f in refused && !((!has(self.when) || self.when.all(c, c.attribute.find(''^[^.]*[.]?'')
+                != f)) && self.limits.all(l, !has(l.when) || l.when.all(c, c.attribute.find(''^[^.]*[.]?'')
+                != f))))[0]])[0]'
               rule: '[{''App'': {''Bucket4j'': {''Global'': {''app.'': 1, ''claim.'':
                 1}, ''Local'': {''app.'': 1, ''claim.'': 1}}, ''Resilience4j'': {''Local'':
                 {''app.'': 1, ''claim.'': 1, ''clientIP'': 1, ''cookie.'': 1, ''header.'':
@@ -1447,11 +1443,9 @@ spec:
                 1}, ''Local'': {''app.'': 1, ''clientIP'': 1}}, ''Nginx'': {''Local'':
                 {''app.'': 1, ''claim.'': 1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][?self.?scope.orValue(''Local'')].orValue({})].all(refused,
-                size(refused) == 0 || ![''app.'', ''claim.'', ''clientIP'', ''cookie.'',
-                ''header.'', ''host'', ''method'', ''path'', ''path.'', ''port'',
-                ''query.''].exists(f, f in refused && (has(self.when) && self.when.exists(c,
-                c.attribute.find(''^[^.]*[.]?'') == f) || self.limits.exists(l, has(l.when)
-                && l.when.exists(c, c.attribute.find(''^[^.]*[.]?'') == f)))))'
+                size(refused) == 0 || (!has(self.when) || self.when.all(c, !(c.attribute.find(''^[^.]*[.]?'')
+                in refused))) && self.limits.all(l, !has(l.when) || l.when.all(c,
+                !(c.attribute.find(''^[^.]*[.]?'') in refused))))'
             - fieldPath: .mode
               messageExpression: '[{''App'': {''Bucket4j'': {''Global'': {'''': ''DryRun
                 is not available at layer App on Bucket4j with scope Global; use Enforce,
@@ -1467,15 +1461,14 @@ spec:
                 at layer L4 on IstioSidecar with scope Local; use Enforce, or set
                 scope Global''}}}}[self.layer][self.?target.?dataPlane.orValue(self.layer
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][self.?scope.orValue(''Local'')]].map(refused,
-                refused[[''''].filter(f, f in refused && has(self.mode) && self.mode
-                == ''DryRun'')[0]])[0]'
-              rule: '[{''App'': {''Bucket4j'': {''Global'': {'''': 1}, ''Local'':
-                {'''': 1}}, ''Resilience4j'': {''Local'': {'''': 1}}}, ''L4'': {''Envoy'':
-                {''Local'': {'''': 1}}, ''IstioGateway'': {''Local'': {'''': 1}},
-                ''IstioSidecar'': {''Local'': {'''': 1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer
+                refused[[''''].filter(f, f in refused && self.mode == ''DryRun'')[0]])[0]'
+              rule: '!has(self.mode) || [{''App'': {''Bucket4j'': {''Global'': {'''':
+                1}, ''Local'': {'''': 1}}, ''Resilience4j'': {''Local'': {'''': 1}}},
+                ''L4'': {''Envoy'': {''Local'': {'''': 1}}, ''IstioGateway'': {''Local'':
+                {'''': 1}}, ''IstioSidecar'': {''Local'': {'''': 1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][?self.?scope.orValue(''Local'')].orValue({})].all(refused,
-                size(refused) == 0 || ![''''].exists(f, f in refused && has(self.mode)
-                && self.mode == ''DryRun''))'
+                size(refused) == 0 || ![''''].exists(f, f in refused && self.mode
+                == ''DryRun''))'
             - fieldPath: .maxKeys
               messageExpression: '[{''App'': {''Bucket4j'': {''Global'': {'''': ''maxKeys
                 is not available at layer App on Bucket4j with scope Global; remove
@@ -1491,13 +1484,13 @@ spec:
                 available at layer L4 on IstioSidecar with scope Local; remove it,
                 or set scope Global''}}}}[self.layer][self.?target.?dataPlane.orValue(self.layer
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][self.?scope.orValue(''Local'')]].map(refused,
-                refused[[''''].filter(f, f in refused && has(self.maxKeys))[0]])[0]'
-              rule: '[{''App'': {''Bucket4j'': {''Global'': {'''': 1}, ''Local'':
-                {'''': 1}}, ''Resilience4j'': {''Local'': {'''': 1}}}, ''L4'': {''Envoy'':
-                {''Local'': {'''': 1}}, ''IstioGateway'': {''Local'': {'''': 1}},
-                ''IstioSidecar'': {''Local'': {'''': 1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer
+                refused[[''''].filter(f, f in refused && true)[0]])[0]'
+              rule: '!has(self.maxKeys) || [{''App'': {''Bucket4j'': {''Global'':
+                {'''': 1}, ''Local'': {'''': 1}}, ''Resilience4j'': {''Local'': {'''':
+                1}}}, ''L4'': {''Envoy'': {''Local'': {'''': 1}}, ''IstioGateway'':
+                {''Local'': {'''': 1}}, ''IstioSidecar'': {''Local'': {'''': 1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][?self.?scope.orValue(''Local'')].orValue({})].all(refused,
-                size(refused) == 0 || ![''''].exists(f, f in refused && has(self.maxKeys)))'
+                size(refused) == 0 || ![''''].exists(f, f in refused && true))'
             - fieldPath: .onStoreFailure
               messageExpression: '[{''App'': {''Bucket4j'': {''Global'': {''Allow'':
                 ''onStoreFailure Allow is not available at layer App on Bucket4j with
@@ -1505,13 +1498,13 @@ spec:
                 Local is not available at layer App on Bucket4j with scope Global;
                 use Deny, or set dataPlane Weir''}}}}[self.layer][self.?target.?dataPlane.orValue(self.layer
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][self.?scope.orValue(''Local'')]].map(refused,
-                refused[[''Allow'', ''Local''].filter(f, f in refused && has(self.onStoreFailure)
-                && self.onStoreFailure == f)[0]])[0]'
-              rule: '[{''App'': {''Bucket4j'': {''Global'': {''Allow'': 1, ''Local'':
-                1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer ==
-                ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][?self.?scope.orValue(''Local'')].orValue({})].all(refused,
+                refused[[''Allow'', ''Local''].filter(f, f in refused && self.onStoreFailure
+                == f)[0]])[0]'
+              rule: '!has(self.onStoreFailure) || [{''App'': {''Bucket4j'': {''Global'':
+                {''Allow'': 1, ''Local'': 1}}}}[?self.layer][?self.?target.?dataPlane.orValue(self.layer
+                == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')][?self.?scope.orValue(''Local'')].orValue({})].all(refused,
                 size(refused) == 0 || ![''Allow'', ''Local''].exists(f, f in refused
-                && has(self.onStoreFailure) && self.onStoreFailure == f))'
+                && self.onStoreFailure == f))'
             - fieldPath: .key
               message: nginx drops headers with _ or . in their names, so it never
                 sees them; use a name of letters, digits and -, or dataPlane Envoy
@@ -1563,8 +1556,8 @@ spec:
               message: 'with a period of an hour or more, write the scope out: Global
                 for one count across all replicas, or Local for a count on each'
               reason: FieldValueRequired
-              rule: 'has(self.scope) || self.limits.all(l, !has(l.period) || size(l.period)
-                == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
+              rule: 'has(self.scope) || self.limits.all(l, l.?period.orValue('''')
+                in [''1s'', ''1m''] || !has(l.period) || size(l.period) == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
                 || [l.period.endsWith(''d'') ? int(l.period.replace(''d'', ''''))
                 * 86400000 : duration(l.period).getMilliseconds()].all(ms, ms < 3600000))'
             - fieldPath: .limits
@@ -1572,7 +1565,8 @@ spec:
                 round the rate, or use dataPlane Envoy at layer L7
               rule: 'self.?target.?dataPlane.orValue(self.layer == ''L4'' ? ''Nginx''
                 : self.layer == ''L7'' ? ''Envoy'' : ''Weir'') != ''Nginx'' || !self.algorithm.endsWith(''Bucket'')
-                || self.limits.all(l, !has(l.period) || size(l.period) == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
+                || self.limits.all(l, l.?period.orValue('''') in [''1s'', ''1m'']
+                || !has(l.period) || size(l.period) == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
                 || [l.period.endsWith(''d'') ? int(l.period.replace(''d'', ''''))
                 * 86400000 : duration(l.period).getMilliseconds()].all(ms, (l.?requests.orValue(0)
                 + l.?connections.orValue(0)) * 60000 % ms == 0))'
@@ -1582,20 +1576,21 @@ spec:
                 it to at least the rate per millisecond plus 2'
               rule: 'self.?target.?dataPlane.orValue(self.layer == ''L4'' ? ''Nginx''
                 : self.layer == ''L7'' ? ''Envoy'' : ''Weir'') != ''Nginx'' || !self.algorithm.endsWith(''Bucket'')
-                || self.limits.all(l, !has(l.period) || size(l.period) == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
+                || self.limits.all(l, !has(l.burst) || !has(l.period) || size(l.period)
+                == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
                 || [l.period.endsWith(''d'') ? int(l.period.replace(''d'', ''''))
-                * 86400000 : duration(l.period).getMilliseconds()].all(ms, !has(l.burst)
-                || (l.?requests.orValue(0) + l.?connections.orValue(0)) * 10 <= ms
-                || l.burst >= (l.?requests.orValue(0) + l.?connections.orValue(0))
-                / ms + ((l.?requests.orValue(0) + l.?connections.orValue(0)) % ms
-                == 0 ? 0 : 2)))'
+                * 86400000 : duration(l.period).getMilliseconds()].all(ms, (l.?requests.orValue(0)
+                + l.?connections.orValue(0)) * 10 <= ms || l.burst >= (l.?requests.orValue(0)
+                + l.?connections.orValue(0)) / ms + ((l.?requests.orValue(0) + l.?connections.orValue(0))
+                % ms == 0 ? 0 : 2)))'
             - fieldPath: .limits
               message: Envoy's local filters take rates from one in 365d to about
                 85000000 in 1ms; set scope Global
               rule: 'self.?scope.orValue(''Local'') != ''Local'' || !(self.?target.?dataPlane.orValue(self.layer
                 == ''L4'' ? ''Nginx'' : self.layer == ''L7'' ? ''Envoy'' : ''Weir'')
                 in [''Envoy'', ''IstioSidecar'', ''IstioGateway'', ''EnvoyGateway''])
-                || self.limits.all(l, !has(l.period) || size(l.period) == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
+                || self.limits.all(l, l.?period.orValue('''') in [''1s'', ''1m'']
+                || !has(l.period) || size(l.period) == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
                 || [l.period.endsWith(''d'') ? int(l.period.replace(''d'', ''''))
                 * 86400000 : duration(l.period).getMilliseconds()].all(ms, (l.?requests.orValue(0)
                 + l.?connections.orValue(0)) == 0 || (l.?requests.orValue(0) + l.?connections.orValue(0))
@@ -1605,7 +1600,8 @@ spec:
               message: Bucket4j refills at most one token a nanosecond; lower requests
               rule: 'self.?target.?dataPlane.orValue(self.layer == ''L4'' ? ''Nginx''
                 : self.layer == ''L7'' ? ''Envoy'' : ''Weir'') != ''Bucket4j'' ||
-                self.limits.all(l, !has(l.period) || size(l.period) == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
+                self.limits.all(l, l.?period.orValue('''') in [''1s'', ''1m''] ||
+                !has(l.period) || size(l.period) == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
                 || [l.period.endsWith(''d'') ? int(l.period.replace(''d'', ''''))
                 * 86400000 : duration(l.period).getMilliseconds()].all(ms, (l.?requests.orValue(0)
                 + l.?connections.orValue(0)) <= ms * 1000000))'
@@ -1618,13 +1614,13 @@ spec:
             - fieldPath: .limits
               message: the burst would take more than 3650d to refill; lower it, or
                 raise the rate
-              rule: '!self.algorithm.endsWith(''Bucket'') || self.limits.all(l, !has(l.period)
-                || size(l.period) == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
+              rule: '!self.algorithm.endsWith(''Bucket'') || self.limits.all(l, !has(l.burst)
+                || !has(l.period) || size(l.period) == 0 || !l.period.matches(''^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$'')
                 || [l.period.endsWith(''d'') ? int(l.period.replace(''d'', ''''))
-                * 86400000 : duration(l.period).getMilliseconds()].all(ms, !has(l.burst)
-                || (l.?requests.orValue(0) + l.?connections.orValue(0)) == 0 || double(l.burst)
-                * double(ms) <= double((l.?requests.orValue(0) + l.?connections.orValue(0)))
-                * 315360000000.0))'
+                * 86400000 : duration(l.period).getMilliseconds()].all(ms, (l.?requests.orValue(0)
+                + l.?connections.orValue(0)) == 0 || double(l.burst) * double(ms)
+                <= double((l.?requests.orValue(0) + l.?connections.orValue(0))) *
+                315360000000.0))'
           status:
             default:
               observedGeneration: -1
