@@ -143,13 +143,17 @@ var _ = Describe("Enforced", func() {
 		Expect(condition("local", "Enforced")()).To(HavePrefix("Unknown NoReports"))
 	})
 
-	It("counts an agent whose clock is behind", func() {
+	It("counts an agent whose clock is behind, but after a restart no Lease that looks expired", func() {
 		applyPolicy("a", on(rules.Nginx, "edge", 1))
 		awaitReady("a")
 		apply(`{apiVersion: coordination.k8s.io/v1, kind: Lease, spec: {renewTime: "2020-01-01T00:00:00.000000Z", leaseDurationSeconds: 300},
 			metadata: {name: late, labels: {app.kubernetes.io/managed-by: weir},
 			annotations: {weir.dev/report: '{"role":"agent","targets":{"` + namespace + "/" + edge + `":{}}}'}}}`)
 		Eventually(loaded("a")).Should(Equal("0/1"))
+		running.Kill().Wait()
+		startAgent().say(edge, loads)
+		startOperator()
+		Eventually(loaded("a")).Should(Equal("1/1"))
 	})
 
 	It("needs a new call once the token or the server's address has changed", func() {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -55,6 +57,12 @@ func newOperatorCommand() *cobra.Command {
 }
 
 func (f *operatorFlags) run(ctx context.Context) error {
+	for _, name := range f.WatchNamespaces {
+		// The API server would answer a watch of " b" with nothing, for ever.
+		if faults := apivalidation.ValidateNamespaceName(name, false); len(faults) > 0 {
+			return usageError{fmt.Errorf("--watch-namespaces: %q is no namespace's name; separate names with a comma alone", name)}
+		}
+	}
 	config, namespace, err := loadCluster(f.kubeconfig)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -40,8 +41,7 @@ func (d *decoded) refuse(at Position, object string, messages ...string) {
 func (l Loader) decode(source text, into *decoded) error {
 	asJSON, err := yaml.YAMLToJSON(source.yaml)
 	if err != nil {
-		_, err = yaml.YAMLToJSON(source.inPlace())
-		message := err.Error()
+		message := source.locate(err)
 		if oddIndent.Match(source.yaml) {
 			message += "; the text holds a tab or a no-break space where YAML needs a plain space"
 		}
@@ -64,11 +64,13 @@ func (l Loader) decode(source text, into *decoded) error {
 		into.refuse(source.Position, "", fmt.Sprintf("larger than the %d MiB that the API server reads", maxManifestBytes>>20))
 		return nil
 	}
-	if bytes.Contains(source.yaml, []byte(v1alpha1.GroupVersion.String())) && overlooked(source.yaml) != nil {
-		into.refuse(source.Position, "", strings.Join(strings.Fields(overlooked(source.inPlace()).Error()), " "))
-		return nil
+	if bytes.Contains(source.yaml, []byte(v1alpha1.GroupVersion.String())) {
+		if err := overlooked(source.yaml); err != nil {
+			into.refuse(source.Position, "", source.locate(err))
+			return nil
+		}
 	}
-	if !object.IsList() {
+	if !isList(object) {
 		return l.decodeObject(source.Position, object, into)
 	}
 	items, _ := object.Object["items"].([]any)
@@ -85,8 +87,21 @@ func (l Loader) decode(source text, into *decoded) error {
 	return nil
 }
 
-// inPlace pads the document so that a parser's line numbers are the file's.
-func (t text) inPlace() []byte { return append(bytes.Repeat([]byte("\n"), t.Line-1), t.yaml...) }
+var lineNumber = regexp.MustCompile(`\bline \d+`)
+
+// locate gives a parser's error on one line, with the file's line numbers.
+func (t text) locate(err error) string {
+	return lineNumber.ReplaceAllStringFunc(strings.Join(strings.Fields(err.Error()), " "), func(found string) string {
+		line, _ := strconv.Atoi(strings.TrimPrefix(found, "line ")) // the pattern admits only digits
+		return fmt.Sprint("line ", t.Line-1+line)
+	})
+}
+
+// isList does not let a stray items field hide one of Weir's manifests.
+func isList(object *unstructured.Unstructured) bool {
+	_, ours := kinds()[object.GetKind()]
+	return object.IsList() && !ours
+}
 
 // overlooked finds what kubectl would drop without a word: a repeated key, or a
 // second document that it does not see as one. The strict mode of kubectl's own
@@ -108,7 +123,7 @@ func overlooked(document []byte) error {
 func isWeirs(object *unstructured.Unstructured) bool {
 	apiVersion := strings.ToLower(object.GetAPIVersion())
 	if strings.HasPrefix(apiVersion, "weir.") || strings.HasPrefix(apiVersion, "weir/") {
-		return !object.IsList()
+		return !isList(object)
 	}
 	if strings.Contains(apiVersion, "/") && levenshtein.ComputeDistance(strings.Split(apiVersion, "/")[0], v1alpha1.GroupVersion.Group) > 2 {
 		return false
@@ -118,10 +133,9 @@ func isWeirs(object *unstructured.Unstructured) bool {
 }
 
 func (l Loader) decodeObject(at Position, object *unstructured.Unstructured, into *decoded) error {
-	if object.GetNamespace() == "" && object.GetKind() != "" {
-		if _, hasMetadata := object.Object["metadata"].(map[string]any); hasMetadata {
-			object.SetNamespace(cmp.Or(l.Namespace, "default"))
-		}
+	// A namespace that is not text, such as 2024 without quotes, stays to be refused.
+	if metadata, found := object.Object["metadata"].(map[string]any); found && (metadata["namespace"] == nil || metadata["namespace"] == "") {
+		object.SetNamespace(cmp.Or(l.Namespace, "default"))
 	}
 	if !isWeirs(object) {
 		into.documents = append(into.documents, Document{Position: at, Other: object})

@@ -2,8 +2,11 @@ package manifest
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -84,6 +87,9 @@ func (s *schema) validate(object map[string]any) []string {
 	delete(object, "status")
 	meta, _, unknown, err := objectmeta.GetObjectMetaWithOptions(object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
+		if mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err); isMismatch && mismatch.Type.Kind() == reflect.String {
+			return []string{fmt.Sprintf("metadata.%s: must be %s, not %s", mismatch.Field, typeWords["string"], mismatch.Value)}
+		}
 		return []string{"metadata: " + err.Error()}
 	}
 	unknown = append(unknown, pruning.PruneWithOptions(object, s.structural, true,
