@@ -1,6 +1,7 @@
 package ingressimport
 
 import (
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +14,9 @@ import (
 )
 
 // These targets leave out validation, which takes a thousand times as long as what they test.
+// Counting the coverage of Kubernetes' packages also dwarfs it. Without that they run far faster:
+//
+//	go test -c && ./ingressimport.test -test.run=^$ -test.fuzz=FuzzRoutes -test.fuzzcachedir=/tmp/fuzz
 
 func FuzzAnnotations(f *testing.F) {
 	f.Add("10", "5", "10.0.0.1/8, ::ffff:1.2.3.4")
@@ -56,7 +60,12 @@ func FuzzExpression(f *testing.F) {
 func FuzzRoutes(f *testing.F) {
 	hosts := []string{anyHost, "*.example", "a.example", "*.a.example"}
 	paths := []string{"/", "/a", "/a/b", "/a/b/c", "/a/b/c/d", "/a/x", "/ab", "/b"}
-	f.Add([]byte{0x00, 0x11, 0x20, 0x31, 0xb0, 0x46, 0x0b})
+	random := rand.NewChaCha8([32]byte{})
+	for i := range 200 {
+		script := make([]byte, 1+i%24)
+		_, _ = random.Read(script)
+		f.Add(script)
+	}
 	f.Fuzz(func(t *testing.T, script []byte) {
 		ingresses := []*networkingv1.Ingress{{}, {}, {}, {}}
 		for _, b := range script[:min(len(script), 24)] {

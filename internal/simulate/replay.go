@@ -44,7 +44,7 @@ func Replay(sets []*rules.Set, logs []Log, format *accesslog.Format, options Opt
 		return nil, errors.New("the logs hold no HTTP request")
 	}
 	for _, s := range simulations {
-		report.note(s.outgrewKeys(), "A Local limit saw as many clients at once as its maxKeys. Data planes differ in whom they then forget; raise maxKeys.")
+		report.note(s.full, "A Local limit held as many clients as its maxKeys, beyond which it is not exact; raise maxKeys.")
 		report.Runs = append(report.Runs, s.finish())
 	}
 	for _, source := range sources {
@@ -105,6 +105,7 @@ func stream(sources []*source, simulations []*simulation) error {
 			for _, entry := range batch {
 				s.offer(entry)
 			}
+			s.watchKeys()
 		}
 		empty <- batch[:0]
 	}

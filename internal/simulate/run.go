@@ -68,12 +68,14 @@ type simulation struct {
 	now      int64
 	inFlight flights
 	holds    bool // whether any limit is on concurrency
+	full     bool // whether any Local limit has reached its maxKeys
 
 	// matcher's selectors are in the order of run.Limits.
 	matcher  *rules.Matcher
 	scratch  rules.Scratch
 	policies []*rules.Policy
 	refused  []refusedKeys
+	maxKeys  []int64
 }
 
 func newSimulation(set *rules.Set, algorithm rules.Algorithm, showKeys bool) (*simulation, error) {
@@ -86,8 +88,9 @@ func newSimulation(set *rules.Set, algorithm rules.Algorithm, showKeys bool) (*s
 		if algorithm != "" && policy.Algorithm != rules.Concurrency {
 			replaceAlgorithm(policy, algorithm)
 		}
-		if policy.Scope == rules.Global {
-			// The store keeps every client's counter. maxKeys bounds only a replica's own.
+		// A store keeps every client's counter, and a full proxy forgets only the longest
+		// idle. The library's own way of staying within maxKeys would predict neither.
+		if policy.Scope == rules.Global || set.Target.DataPlane != rules.Weir {
 			policy.MaxKeys = rules.MaxMaxKeys
 		}
 		s.holds = s.holds || policy.Algorithm == rules.Concurrency
@@ -95,6 +98,7 @@ func newSimulation(set *rules.Set, algorithm rules.Algorithm, showKeys bool) (*s
 			s.run.Limits = append(s.run.Limits, LimitResult{Policy: policy.Name, Limit: limit.Name, Words: string(policy.Algorithm) + ", " + limit.Describe()})
 			s.policies = append(s.policies, policy)
 			s.refused = append(s.refused, refusedKeys{key: limit.Key, show: showKeys})
+			s.maxKeys = append(s.maxKeys, set.Policies[i].MaxKeys)
 			selectors = append(selectors, policy.Selector(&limit))
 			if set.Target.DataPlane.IsNginx() && algorithm == "" {
 				policy.Limits[j] = nginx.AsEnforced(limit)
@@ -161,14 +165,11 @@ func (c *Counts) count(allowed, delayed bool) {
 	}
 }
 
-// outgrewKeys reports whether a limit ends with no room for another counter.
-func (s *simulation) outgrewKeys() bool {
+// watchKeys notices a Local limit with as many counters as its real data plane keeps.
+func (s *simulation) watchKeys() {
 	for i, stats := range s.limiter.Stats() {
-		if len(s.refused[i].key) > 0 && stats.Keys >= s.policies[i].MaxKeys {
-			return true
-		}
+		s.full = s.full || s.policies[i].Scope == rules.Local && len(s.refused[i].key) > 0 && stats.Keys >= s.maxKeys[i]
 	}
-	return false
 }
 
 func (s *simulation) finish() Run {

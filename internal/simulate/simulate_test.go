@@ -175,6 +175,8 @@ var _ = Describe("a replay", func() {
 		Expect(report.Runs[0].Counts).To(Equal(counts(2000, 0, 2000)))
 		Expect(report.Notes).To(BeEmpty())
 		Expect(replay(spec+"Local", "$http_k", simulate.Options{}, lines)).To(HaveField("Notes", ContainElement(ContainSubstring("raise maxKeys"))))
+		Expect(replay("layer: L7, algorithm: TokenBucket, maxKeys: 100, key: [header.k], limits: [{requests: 1, period: 1d}], scope: Local", "$http_k", simulate.Options{}, lines[:2000])).
+			To(And(HaveField("Runs", HaveEach(HaveField("Counts", counts(2000, 0, 0)))), HaveField("Notes", ContainElement(ContainSubstring("raise maxKeys")))))
 	})
 
 	It("holds a place for as long as the request took", func() {
