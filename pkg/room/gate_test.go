@@ -137,6 +137,10 @@ var _ = Describe("the middleware", func() {
 		Expect(visitor.Send("GET", "/", nil)).To(standAt(2))
 		ticket := must(s.stranger().Send("GET", "/", nil)).Ticket
 		Expect(s.stranger().Send("GET", "/", nil, room.TicketHeader+": "+ticket)).To(standAt(3))
+
+		By("giving the allowance back at the rate now in force")
+		s.edit(func(r *rules.Room) { r.Admit = secondly(5) })
+		Eventually(func() (crowd.Reply, error) { return s.stranger().Send("GET", "/", nil) }, 9*time.Second).ShouldNot(be(room.Joining))
 	})
 
 	It("asks the store nothing for a pass, a reload or a poll", func() {

@@ -35,14 +35,17 @@ type strangers [strangerSlots]atomic.Int64
 // allow counts one newcomer, unless the allowance, which gains one in each interval, is used up.
 func (s *strangers) allow(address netip.Addr, interval time.Duration, now time.Time) bool {
 	slot, cost := &s[maphash.Comparable(strangerSeed, address)%strangerSlots], max(interval.Milliseconds(), 1)
+	spent := now.UnixMilli() + strangersAtOnce*cost
 	for {
 		was := slot.Load()
-		whole := max(was, now.UnixMilli()) + cost
-		if whole > now.UnixMilli()+strangersAtOnce*cost {
-			return false
+		// What was used up under a slower rate counts only as all of today's allowance.
+		whole := min(max(was, now.UnixMilli()), spent)
+		allowed := whole+cost <= spent
+		if allowed {
+			whole += cost
 		}
 		if slot.CompareAndSwap(was, whole) {
-			return true
+			return allowed
 		}
 	}
 }
