@@ -128,7 +128,7 @@ var _ = Describe("Istio", func() {
 		Expect(err).NotTo(HaveOccurred())
 		warning, err := envoyfilter.ValidateEnvoyFilter(configs[0])
 		Expect(err).NotTo(HaveOccurred())
-		Expect(warning).To(MatchError(MatchRegexp(`^EnvoyFilter exposes internal implementation details[^*]*$`)))
+		Expect(error(warning)).To(MatchError(MatchRegexp(`^EnvoyFilter exposes internal implementation details[^*]*$`)))
 	}, Entry(nil, "IstioSidecar"), Entry(nil, "IstioGateway"))
 
 	DescribeTable("puts the filters in a sidecar's inbound chains for the Service's ports, and nowhere else", func(peers string, httpChains int) {
