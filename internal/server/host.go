@@ -35,6 +35,8 @@ type Host struct {
 	// MaxConnections is how many connections a port takes within the memory
 	// limit. A hijacked one no longer counts.
 	MaxConnections int64
+	// TLS says that the ports are encrypted.
+	TLS bool
 	// Draining is closed when the server stops taking calls. Streams end on it.
 	Draining <-chan struct{}
 

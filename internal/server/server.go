@@ -49,8 +49,8 @@ func Run(ctx context.Context, config Config) error {
 	host := &Host{
 		Targets: targets.NewRegistry(config.Log), Store: config.Store, HTTP: http.NewServeMux(),
 		Metrics: metrics, Log: config.Log, Kube: config.Kube, Namespace: config.Namespace, Draining: draining,
-		MaxConnections: max(limitMemory()/bytesPerConnection, 1),
-		rejected:       newRejections(metrics, config.Log), loaded: make(chan struct{}),
+		MaxConnections: max(limitMemory()/bytesPerConnection, 1), TLS: config.TLSCert != "",
+		rejected: newRejections(metrics, config.Log), loaded: make(chan struct{}),
 	}
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), host.Targets)
 	host.Go(paceCollector)

@@ -40,11 +40,7 @@ type service struct {
 // Install adds waiting rooms to a server.
 func Install(host *server.Host) error {
 	s := &service{host: host, gates: map[string]*room.Gate{}, waits: newWaitHistogram(), empty: room.New(nil, room.Options{})}
-	s.options = room.Options{
-		Log: host.Log, Draining: host.Draining,
-		// A stream needs a fifth of what a connection may, so these take at most half of a container's memory.
-		Streams: semaphore.NewWeighted(min(min(host.MaxConnections, mostStreams)*10/3, mostStreams)),
-	}
+	s.options = room.Options{Log: host.Log, Draining: host.Draining, Streams: semaphore.NewWeighted(streamsWithin(host))}
 	if host.Kube != nil && host.Store != nil {
 		keys, err := newSecretKeys(host, func() bool { return len(s.all()) > 0 })
 		if err != nil {
@@ -68,6 +64,16 @@ func Install(host *server.Host) error {
 		return nil
 	})
 	return nil
+}
+
+// streamsWithin returns how many streams fit in half of a container's memory. A
+// stream needs a fifth of what a connection may, and half as much again with TLS.
+func streamsWithin(host *server.Host) int64 {
+	connections := min(host.MaxConnections, mostStreams)
+	if host.TLS {
+		return min(2*connections, mostStreams)
+	}
+	return min(connections*10/3, mostStreams)
 }
 
 func (s *service) gate(id string) *room.Gate {
