@@ -30,8 +30,8 @@ func (c *Claim) Open(t *Table, key []byte) {
 	s.Lock()
 	// Reading the clock, which comes next, waits for earlier loads but not for
 	// stores. So a store lets the cache miss and the clock overlap.
-	if len(s.slots) > 0 {
-		s.slots[s.home(hash)].touched = true
+	if len(s.lines) > 0 {
+		s.lines[s.home(hash)].touched = true
 	}
 	c.table, c.shard, c.hash = t, s, hash
 }
@@ -61,7 +61,7 @@ func (c *Claim) place() *slot {
 	hash := s.sharedHash(c.hash)
 	shared := s.find(hash)
 	// Requests in flight are released where they were charged, so they cannot be copied.
-	if !room || shared != nil && shared.until > s.now && s.rate.Algorithm == meter.Concurrency {
+	if !room || shared != nil && shared.until() > s.now && s.rate.Algorithm == meter.Concurrency {
 		c.slot, c.hash = shared, hash
 	}
 	return shared
@@ -71,8 +71,8 @@ func (c *Claim) check(basis *slot, cost int64) (verdict meter.Verdict) {
 	s := c.shard
 	state := meter.State{Until: s.now}
 	c.rate, c.cost, c.log = s.rate, cost, nil
-	if basis != nil && basis.until > s.now {
-		state, c.log = basis.state(), s.log(basis.hash)
+	if basis != nil && basis.until() > s.now {
+		state, c.log = basis.state(), s.log(basis.hash())
 	}
 	verdict, c.charged = s.rate.Check(state, c.log, s.now, cost)
 	return verdict
@@ -84,7 +84,7 @@ func (c *Claim) Shared() bool { return isShared(c.hash) }
 // Charge spends the cost that Judge passed.
 func (c *Claim) Charge() {
 	c.spend()
-	c.slot.alone = true
+	c.slot.marks |= alone
 }
 
 func (c *Claim) spend() {
@@ -93,7 +93,7 @@ func (c *Claim) spend() {
 		c.slot = c.table.insert(s, c.hash)
 	}
 	if s.logs != nil {
-		if c.slot.until <= s.now {
+		if c.slot.until() <= s.now {
 			c.log = c.log.Clone()
 			s.logs[c.hash] = c.log
 		}
@@ -106,7 +106,7 @@ func (c *Claim) spend() {
 // Alone reports whether the open key has used something that no store has counted.
 func (c *Claim) Alone(now int64) bool {
 	found := c.shard.find(c.hash)
-	return found != nil && found.alone && found.until > max(c.shard.now, now)
+	return found != nil && found.marks&alone != 0 && found.until() > max(c.shard.now, now)
 }
 
 // Follow notes a cost that a store has passed, in place of Judge and Charge. It
@@ -117,10 +117,11 @@ func (c *Claim) Follow(now, cost int64) {
 	if c.slot = s.find(c.hash); c.slot == nil && !c.table.makeRoom(s, c.hash) {
 		return
 	}
-	alone := c.slot != nil && c.slot.alone && c.slot.until > s.now
+	if c.slot != nil && c.slot.until() <= s.now {
+		c.slot.marks = 0
+	}
 	if c.check(c.slot, cost).OK {
 		c.spend()
-		c.slot.alone = alone
 	}
 }
 
@@ -134,7 +135,7 @@ func (c *Claim) Refund(now int64) {
 	defer s.Unlock()
 	// A charge that has since expired, or was converted, cannot be told apart.
 	found := s.find(c.hash)
-	if found == nil || found.until < c.charged.Until || c.charged.Until <= s.now ||
+	if found == nil || found.until() < c.charged.Until || c.charged.Until <= s.now ||
 		s.rate != c.rate && s.rate.Algorithm != meter.Concurrency {
 		return
 	}

@@ -2,8 +2,6 @@ package memory
 
 import (
 	"math/bits"
-
-	"github.com/weir-dev/weir/pkg/limiter/internal/meter"
 )
 
 // The low half of a hash tells these from a key's own counter.
@@ -16,23 +14,7 @@ const (
 // searched is how many slots near a new key a full table searches for an unused counter.
 const searched = 32
 
-type slot struct {
-	hash  uint64
-	until int64
-	n     uint32
-	// alone says that the counter holds something that no store has counted.
-	alone bool
-	// excess says that the shard has an Excess for the counter.
-	excess bool
-	// touched is only ever written; see Claim.Open.
-	touched bool
-}
-
 func isShared(hash uint64) bool { return uint32(hash) == sharedMark }
-
-func (s *slot) state() meter.State { return meter.State{Until: s.until, N: s.n} }
-
-func (s *slot) set(state meter.State) { s.until, s.n, s.excess = state.Until, state.N, false }
 
 // sharedHash names the shared counter that a key falls to, which lies near its home.
 func (s *shard) sharedHash(hash uint64) uint64 {
@@ -40,15 +22,19 @@ func (s *shard) sharedHash(hash uint64) uint64 {
 	return part<<32/s.parts<<32 | sharedMark
 }
 
-// home is where the search for a hash begins. It takes the hash's high bits,
-// and the choice of shard its low ones.
+// home is the line where the search for a hash begins. It takes the hash's high
+// bits, and the choice of shard its low ones.
 func (s *shard) home(hash uint64) int {
-	index, _ := bits.Mul64(hash, uint64(len(s.slots)))
+	index, _ := bits.Mul64(hash, uint64(len(s.lines)))
 	return int(index)
 }
 
+func (s *shard) size() int { return perLine * len(s.lines) }
+
+func (s *shard) at(index int) *slot { return &s.lines[index/perLine].slots[index%perLine] }
+
 func (s *shard) next(index int) int {
-	if index+1 == len(s.slots) {
+	if index+1 == s.size() {
 		return 0
 	}
 	return index + 1
@@ -56,25 +42,30 @@ func (s *shard) next(index int) int {
 
 // probe returns the hash's slot, or the vacant one where it belongs.
 func (s *shard) probe(hash uint64) *slot {
-	for i := s.home(hash); ; i = s.next(i) {
-		if slot := &s.slots[i]; slot.hash == hash || slot.hash == vacant {
-			return slot
+	for i := s.home(hash); ; i++ {
+		if i == len(s.lines) {
+			i = 0
+		}
+		for j := range perLine {
+			if slot := &s.lines[i].slots[j]; slot.hash() == hash || slot.hash() == vacant {
+				return slot
+			}
 		}
 	}
 }
 
 func (s *shard) find(hash uint64) *slot {
-	if len(s.slots) == 0 {
+	if len(s.lines) == 0 {
 		return nil
 	}
-	if slot := s.probe(hash); slot.hash == hash {
+	if slot := s.probe(hash); slot.hash() == hash {
 		return slot
 	}
 	return nil
 }
 
 func (t *Table) insert(s *shard, hash uint64) *slot {
-	if 4*(s.used+1) > 3*len(s.slots) {
+	if 3*(s.used+1) > 2*s.size() {
 		t.rebuild(s, s.live())
 	}
 	s.used++
@@ -84,13 +75,13 @@ func (t *Table) insert(s *shard, hash uint64) *slot {
 		t.keys.Add(1)
 	}
 	fresh := s.probe(hash)
-	*fresh = slot{hash: hash, until: s.now}
+	*fresh = newSlot(hash, s.now)
 	return fresh
 }
 
 func (s *shard) live() (count int) {
-	for i := range s.slots {
-		if s.slots[i].hash != vacant && s.slots[i].until > s.now {
+	for slot := range occupied(s.lines) {
+		if slot.until() > s.now {
 			count++
 		}
 	}
@@ -98,20 +89,18 @@ func (s *shard) live() (count int) {
 }
 
 // rebuild drops the unused counters, and sizes the shard for the rest. It stays
-// between 53% and 75% full while it grows, so a key costs 32 to 45 bytes.
+// between 48% and 67% full while it grows, so a key costs 32 to 45 bytes.
 func (t *Table) rebuild(s *shard, live int) {
-	old, own := s.slots, s.used-s.shared
-	s.slots, s.used, s.shared = make([]slot, live*15/8+8), live, 0
-	for i := range old {
-		switch {
-		case old[i].hash == vacant:
-		case old[i].until > s.now:
-			*s.probe(old[i].hash) = old[i]
-			if isShared(old[i].hash) {
-				s.shared++
-			}
-		default:
-			delete(s.logs, old[i].hash)
+	old, own := s.lines, s.used-s.shared
+	s.lines, s.used, s.shared = make([]line, live*7/10+2), live, 0
+	for slot := range occupied(old) {
+		if slot.until() <= s.now {
+			delete(s.logs, slot.hash())
+			continue
+		}
+		*s.probe(slot.hash()) = *slot
+		if isShared(slot.hash()) {
+			s.shared++
 		}
 	}
 	t.keys.Add(int64(s.used - s.shared - own))
@@ -156,9 +145,9 @@ func (t *Table) makeRoom(s *shard, near uint64) bool {
 		return true
 	}
 	t.reclaim(s)
-	at := s.home(near)
-	for range min(searched, len(s.slots)) {
-		if slot := &s.slots[at]; slot.hash != vacant && slot.until <= s.now && !isShared(slot.hash) {
+	at := perLine * s.home(near)
+	for range min(searched, s.size()) {
+		if slot := s.at(at); slot.hash() != vacant && slot.until() <= s.now && !isShared(slot.hash()) {
 			over := t.keys.Load() > t.maxKeys.Load()+int64(len(t.shards)) // maxKeys was lowered
 			if t.remove(s, at); !over {
 				return true
@@ -177,14 +166,14 @@ func (t *Table) makeRoom(s *shard, near uint64) bool {
 
 // remove drops a key's own counter and closes the gap, so that every search still ends at a vacant slot.
 func (t *Table) remove(s *shard, gap int) {
-	delete(s.logs, s.slots[gap].hash)
-	distance := func(from, to int) int { return (to - from + len(s.slots)) % len(s.slots) }
-	for at := s.next(gap); s.slots[at].hash != vacant; at = s.next(at) {
-		if distance(s.home(s.slots[at].hash), at) >= distance(gap, at) {
-			s.slots[gap], gap = s.slots[at], at
+	delete(s.logs, s.at(gap).hash())
+	distance := func(from, to int) int { return (to - from + s.size()) % s.size() }
+	for at := s.next(gap); s.at(at).hash() != vacant; at = s.next(at) {
+		if distance(perLine*s.home(s.at(at).hash()), at) >= distance(gap, at) {
+			*s.at(gap), gap = *s.at(at), at
 		}
 	}
-	s.slots[gap] = slot{}
+	*s.at(gap) = slot{}
 	s.used--
 	t.keys.Add(-1)
 }

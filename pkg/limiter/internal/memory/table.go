@@ -1,5 +1,5 @@
 // Package memory keeps the counters of one limit in the process: a flat,
-// sharded hash table of 24-byte slots, bounded by maxKeys.
+// sharded hash table of three counters to a cache line, bounded by maxKeys.
 //
 // Nothing that was used is ever forgotten. Keys beyond maxKeys are spread over as
 // many shared counters, and a key that later gets its own starts from a copy.
@@ -40,7 +40,7 @@ type shard struct {
 	// now never runs backwards, whatever the callers' clocks do.
 	now   int64
 	rate  *meter.Rate
-	slots []slot
+	lines []line
 	logs  map[uint64]*meter.Log
 	// excess holds each State.Excess, which only a change of numbers reads or leaves.
 	excess map[uint64]uint32
@@ -86,20 +86,22 @@ func (s *shard) convert(rate *meter.Rate) {
 	// A store refills its counters by the old numbers until it next sees them.
 	slower := rate.Count < s.rate.Count || rate.Period > s.rate.Period
 	excess := map[uint64]uint32{}
-	for i := range s.slots {
-		slot := &s.slots[i]
-		if slot.hash == vacant || slot.until <= s.now {
+	for slot := range occupied(s.lines) {
+		if slot.until() <= s.now {
 			continue
 		}
 		state := slot.state()
-		if slot.excess {
-			state.Excess = s.excess[slot.hash]
+		if slot.marks&hasExcess != 0 {
+			state.Excess = s.excess[slot.hash()]
 		}
-		state = rate.Convert(s.rate, state, s.log(slot.hash), s.now)
+		state = rate.Convert(s.rate, state, s.log(slot.hash()), s.now)
 		slot.set(state)
-		slot.alone = slot.alone || slower
+		if slower {
+			slot.marks |= alone
+		}
 		if state.Excess > 0 {
-			slot.excess, excess[slot.hash] = true, state.Excess
+			slot.marks |= hasExcess
+			excess[slot.hash()] = state.Excess
 		}
 	}
 	s.rate, s.excess = rate, excess
