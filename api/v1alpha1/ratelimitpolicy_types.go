@@ -39,7 +39,6 @@ type RateLimitPolicy struct {
 // +kubebuilder:validation:XValidation:rule="self.algorithm in ['TokenBucket', 'LeakyBucket'] || self.limits.all(l, !has(l.burst))",fieldPath=".limits",message="only TokenBucket and LeakyBucket take a burst"
 // +kubebuilder:validation:XValidation:rule="size(self.limits) == 1 || self.limits.all(l, has(l.name) && self.limits.exists_one(o, has(o.name) && o.name == l.name))",fieldPath=".limits",message="where there are several limits, each needs a name of its own"
 // +kubebuilder:validation:XValidation:rule="!has(self.onStoreFailure) || has(self.scope) && self.scope == 'Global'",fieldPath=".onStoreFailure",message="only scope Global has a store; remove onStoreFailure, or set scope Global"
-// +kubebuilder:validation:XValidation:rule="!has(self.key) || self.limits.exists(l, !has(l.key) && !(has(l.shared) && l.shared))",fieldPath=".key",message="every limit is shared or has its own key, so this key would count nothing; remove it, or add a limit that uses it"
 type RateLimitPolicySpec struct {
 	// layer is how much of a request the limit must see: L4 the address and port,
 	// L7 the HTTP request, App anything that the application knows.

@@ -80,8 +80,6 @@ var _ = Describe("RateLimitPolicy", func() {
 		Entry(nil, when("attribute: method, operator: In, values: ['GET, POST']"), "one method"),
 		Entry(nil, when("attribute: path, operator: Prefix, values: ['/api/*']"), "no wildcards"),
 		Entry(nil, when("attribute: path, operator: In, values: ['/users/**/orders']"), "no wildcards"),
-		Entry(nil, app+"key: [host], limits: [{requests: 1, period: 1s, shared: true}]", "this key would count nothing"),
-		Entry(nil, app+"key: [host], limits: [{requests: 1, period: 1s, key: [path]}]", "this key would count nothing"),
 		Entry(nil, app+one+"key: [header.A, header.a]", "listed twice"),
 		Entry(nil, nginx+one+"key: [header.api_key]", "nginx drops headers"),
 		Entry(nil, nginx+"limits: [{requests: 1, period: 1s, when: [{attribute: header.a.b, operator: Exists}]}]", "nginx drops headers"),
@@ -94,6 +92,12 @@ var _ = Describe("RateLimitPolicy", func() {
 		Entry(nil, bucket4j+"limits: [{requests: 1000001, period: 1ms}]", "one token a nanosecond"),
 		Entry(nil, bucket4j+one+"when: [{attribute: cookie.a, operator: In, values: [é]}]", "printable ASCII"),
 	)
+
+	It("lets every limit replace or drop the key", func() {
+		server, _ := verdicts(policy(app + "key: [host], limits: [{name: a, requests: 1, period: 1s, shared: true}, " +
+			"{name: b, requests: 1, period: 1s, key: [path]}]"))
+		Expect(server).To(Succeed())
+	})
 
 	It("needs a target name once its own is too long for one", func() {
 		long := func(spec string) string {

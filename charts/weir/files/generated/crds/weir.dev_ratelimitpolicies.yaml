@@ -501,11 +501,6 @@ spec:
                 scope Global
               rule: '!has(self.onStoreFailure) || has(self.scope) && self.scope ==
                 ''Global'''
-            - fieldPath: .key
-              message: every limit is shared or has its own key, so this key would
-                count nothing; remove it, or add a limit that uses it
-              rule: '!has(self.key) || self.limits.exists(l, !has(l.key) && !(has(l.shared)
-                && l.shared))'
             - fieldPath: .target.dataPlane
               messageExpression: '[{''App'': {''Envoy'': {''Global'': {'''': ''Envoy
                 is not available at layer App; use dataPlane Weir, Resilience4j or
