@@ -84,7 +84,9 @@ var _ = Describe("POST /v1/check", func() {
 			Entry("no target", `{}`, 400, "target: required"),
 			Entry("an unknown field", target+`, "attrs": {}}`, 400, `unknown field "attrs"`),
 			Entry("a misspelt attribute", target+`, "attributes": {"clientIp": "::1"}}`, 400, `"clientIp" is not an attribute`),
-			Entry("a number as a value", target+`, "attributes": {"port": 80}}`, 400, "attributes"),
+			Entry("a number as a value", target+`, "attributes": {"port": 80}}`, 400, "attributes: got a JSON number, want a string"),
+			Entry("a list of attributes", target+`, "attributes": []}`, 400, "attributes: got a JSON array, want an object"),
+			Entry("a list of checks", `[]`, 400, "body: got a JSON array, want an object"),
 			Entry("one header twice", target+`, "attributes": {"header.A": "1", "header.a": "2"}}`, 400, "header.a is given twice"),
 			Entry("no cost", target+`, "cost": 0}`, 400, "cost: 0 is below 1"),
 			Entry("a refund", target+`, "cost": -5}`, 400, "cost: -5 is below 1"),
@@ -96,7 +98,7 @@ var _ = Describe("POST /v1/check", func() {
 		It("charges nothing, and leaves a trace", func() {
 			Expect(post(s, target+`}`).Status).To(Equal(http.StatusOK))
 			Expect(s.Metrics()).To(SatisfyAll(
-				ContainSubstring(`weir_rejected_calls_total{reason="bad_request"} 12`),
+				ContainSubstring(`weir_rejected_calls_total{reason="bad_request"} 14`),
 				ContainSubstring(`weir_rejected_calls_total{reason="unknown_target"} 1`)))
 			Expect(s.Log()).To(ContainSubstring(`msg="call rejected" target=shop/weir-weir-gone`))
 		})

@@ -32,6 +32,8 @@ type Host struct {
 	Kube *rest.Config
 	// Namespace is where the server runs, if Kube is set.
 	Namespace string
+	// MemoryLimit is what the heap must stay within, in bytes, or math.MaxInt64.
+	MemoryLimit int64
 	// MaxConnections is how many connections a port takes within the memory
 	// limit. A hijacked one no longer counts.
 	MaxConnections int64

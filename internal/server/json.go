@@ -1,11 +1,13 @@
 package server
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"reflect"
 	"regexp"
 )
 
@@ -34,13 +36,31 @@ func ReadJSON[T any](w http.ResponseWriter, r *http.Request, into *T) bool {
 		WriteError(w, http.StatusRequestEntityTooLarge, fmt.Errorf("body: larger than %d bytes", MaxRequestBytes))
 		return false
 	}
-	if mismatch, found := errors.AsType[*json.UnmarshalTypeError](err); found && mismatch.Field != "" {
-		field := embeddedStruct.ReplaceAllString(mismatch.Field, "")
-		WriteError(w, http.StatusBadRequest, fmt.Errorf("%s: got a JSON %s, want %s", field, mismatch.Value, mismatch.Type))
+	if mismatch, found := errors.AsType[*json.UnmarshalTypeError](err); found {
+		field := cmp.Or(embeddedStruct.ReplaceAllString(mismatch.Field, ""), "body")
+		WriteError(w, http.StatusBadRequest, fmt.Errorf("%s: got a JSON %s, want %s", field, mismatch.Value, inJSON(mismatch.Type)))
 		return false
 	}
 	WriteError(w, http.StatusBadRequest, fmt.Errorf("body: not the expected JSON object: %.200s", err.Error()))
 	return false
+}
+
+// inJSON names a Go type for a caller in another language.
+func inJSON(t reflect.Type) string {
+	switch zero := reflect.Zero(t); {
+	case zero.CanInt(), zero.CanUint():
+		return "a whole number"
+	case zero.CanFloat():
+		return "a number"
+	case t.Kind() == reflect.String:
+		return "a string"
+	case t.Kind() == reflect.Bool:
+		return "true or false"
+	case t.Kind() == reflect.Slice:
+		return "an array"
+	default:
+		return "an object"
+	}
 }
 
 // WriteJSON answers a request.

@@ -18,6 +18,6 @@ var _ = Describe("ReadJSON", func() {
 		}
 		response, request := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", strings.NewReader(`{"cost": 1.5}`))
 		Expect(server.ReadJSON(response, request, &struct{ Call }{})).To(BeFalse())
-		Expect(response.Body).To(MatchJSON(`{"error": "cost: got a JSON number 1.5, want int64"}`))
+		Expect(response.Body).To(MatchJSON(`{"error": "cost: got a JSON number 1.5, want a whole number"}`))
 	})
 })

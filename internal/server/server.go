@@ -46,10 +46,11 @@ type Config struct {
 func Run(ctx context.Context, config Config) error {
 	metrics := prometheus.NewRegistry()
 	draining := make(chan struct{})
+	memoryLimit := limitMemory()
 	host := &Host{
 		Targets: targets.NewRegistry(config.Log), Store: config.Store, HTTP: http.NewServeMux(),
 		Metrics: metrics, Log: config.Log, Kube: config.Kube, Namespace: config.Namespace, Draining: draining,
-		MaxConnections: max(limitMemory()/bytesPerConnection, 1), TLS: config.TLSCert != "",
+		MemoryLimit: memoryLimit, MaxConnections: max(memoryLimit/bytesPerConnection, 1), TLS: config.TLSCert != "",
 		rejected: newRejections(metrics, config.Log), loaded: make(chan struct{}),
 	}
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), host.Targets)

@@ -52,6 +52,7 @@ type Limiter struct {
 	plan           atomic.Pointer[plan]
 	store          Store
 	globalInMemory bool
+	budget         *Budget
 	clock          func() time.Time
 	started        time.Time
 	startedMicros  int64

@@ -79,7 +79,9 @@ func (l *Limiter) Update(set *rules.Set) error {
 	defer l.updating.Unlock()
 	old, now := l.plan.Load().limits, l.now()
 	for _, limit := range limits {
-		limit.inherit(old, now)
+		if kept := limit.inherit(old, now); !kept && l.budget != nil {
+			l.budget.Join(limit.table, set.Target.Namespace)
+		}
 	}
 	l.plan.Store(next)
 	return nil
@@ -101,7 +103,8 @@ func newCounter(set *rules.Set, policyIndex, limitIndex int) meter.Counter {
 	return counter
 }
 
-func (l *limit) inherit(old []*limit, now int64) {
+// inherit reports whether the limit kept its counters.
+func (l *limit) inherit(old []*limit, now int64) bool {
 	rate := l.Rate // a copy, or the table would keep these rules alive after the next
 	at, found := slices.BinarySearchFunc(old, l, compareNames)
 	if found {
@@ -112,9 +115,10 @@ func (l *limit) inherit(old []*limit, now int64) {
 	if found && slices.Equal(old[at].Identity, l.Identity) {
 		l.table = old[at].table
 		l.table.Retune(&rate, l.policy.MaxKeys, now)
-	} else {
-		l.table = memory.NewTable(&rate, l.policy.MaxKeys)
+		return true
 	}
+	l.table = memory.NewTable(&rate, l.policy.MaxKeys)
+	return false
 }
 
 // View is a Limiter narrowed to some of its limits. It shares their counters

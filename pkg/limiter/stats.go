@@ -32,7 +32,11 @@ type tally [8]struct {
 func (c *call) noteShared(l *Limiter, limit *limit) {
 	limit.tally[c.stripe].shared.Add(1)
 	if !limit.warned.Load() && !limit.warned.Swap(true) {
-		l.log.Warn("more than maxKeys keys are in use, so new ones share counters and may be refused early; raise maxKeys",
+		message := "more than maxKeys keys are in use, so new ones share counters and may be refused early; raise maxKeys"
+		if l.budget != nil && limit.table.Keys() < limit.policy.MaxKeys {
+			message = "memory for counters is short, so new keys share counters and may be refused early; raise the memory limit"
+		}
+		l.log.Warn(message,
 			"target", limit.Target, "policy", limit.policy.Name, "limit", limit.rule.Name, "maxKeys", limit.policy.MaxKeys)
 	}
 }

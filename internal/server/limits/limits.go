@@ -5,6 +5,8 @@ package limits
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,9 +21,12 @@ import (
 // that Envoy waits; after that Envoy would let the request through.
 const DefaultStoreTimeout = 150 * time.Millisecond
 
+const sweepInterval = 5 * time.Second
+
 type service struct {
 	host    *server.Host
 	storage limiter.Option
+	budget  *limiter.Budget
 
 	mu      sync.RWMutex
 	targets map[string]*enforcer
@@ -30,6 +35,8 @@ type service struct {
 // Install adds the service to a server.
 func Install(host *server.Host, storeTimeout time.Duration) error {
 	s := &service{host: host, storage: limiter.WithGlobalInMemory(), targets: map[string]*enforcer{}}
+	s.budget = limiter.NewBudget(host.MemoryLimit / 3 * 2) // the rest is for connections, rules and garbage
+	host.Go(s.sweep)
 	if host.Store != nil {
 		store := valkeystore.New(host.Store, valkeystore.WithTimeout(storeTimeout), valkeystore.WithLogger(host.Log))
 		s.storage = limiter.WithStore(store)
@@ -50,7 +57,7 @@ func (s *service) update(id string, target *targets.Target) {
 	if target != nil {
 		last, _ := s.enforcer(id) // nil for a new target
 		var err error
-		if next, err = newEnforcer(target.Set, last, s.storage, limiter.WithLogger(s.host.Log)); err != nil {
+		if next, err = newEnforcer(target.Set, last, s.storage, limiter.WithBudget(s.budget), limiter.WithLogger(s.host.Log)); err != nil {
 			s.host.Log.Error("limits not updated", "target", id, "error", err)
 			return
 		}
@@ -59,6 +66,26 @@ func (s *service) update(id string, target *targets.Target) {
 	defer s.mu.Unlock()
 	if s.targets[id] = next; next == nil {
 		delete(s.targets, id)
+	}
+}
+
+// sweep returns to the budget what a past flood took.
+func (s *service) sweep(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(sweepInterval):
+		}
+		if !s.budget.Pressed() {
+			continue
+		}
+		s.mu.RLock()
+		enforcers := slices.Collect(maps.Values(s.targets))
+		s.mu.RUnlock()
+		for _, e := range enforcers {
+			e.limiter.Sweep()
+		}
 	}
 }
 

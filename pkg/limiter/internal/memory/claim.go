@@ -56,7 +56,7 @@ func (c *Claim) place() *slot {
 		if room {
 			return nil
 		}
-		s.parts = max(uint64(t.maxKeys.Load())/uint64(len(t.shards)), 1)
+		s.parts = max(uint64(min(t.maxKeys.Load(), t.keys.Load()))/uint64(len(t.shards)), 1)
 	}
 	hash := s.sharedHash(c.hash)
 	shared := s.find(hash)
@@ -93,11 +93,16 @@ func (c *Claim) spend() {
 		c.slot = c.table.insert(s, c.hash)
 	}
 	if s.logs != nil {
+		before := s.logs[c.hash].Bytes()
 		if c.slot.until() <= s.now {
 			c.log = c.log.Clone()
 			s.logs[c.hash] = c.log
 		}
+		if c.log.Full() && c.table.account.spent() {
+			c.log.Coarsen()
+		}
 		s.rate.Record(c.log, c.charged, s.now, c.cost)
+		c.table.account.add(c.log.Bytes() - before)
 		c.log = nil
 	}
 	c.slot.set(c.charged)

@@ -7,7 +7,10 @@ import (
 	"github.com/weir-dev/weir/pkg/limiter/internal/meter"
 )
 
-const perLine = 3
+const (
+	perLine   = 3
+	lineBytes = 64
+)
 
 // line is 64 bytes, so that most searches cost one cache miss.
 type line struct {

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"maps"
 	"math/bits"
 )
 
@@ -93,9 +94,10 @@ func (s *shard) live() (count int) {
 func (t *Table) rebuild(s *shard, live int) {
 	old, own := s.lines, s.used-s.shared
 	s.lines, s.used, s.shared = make([]line, live*7/10+2), live, 0
+	t.account.add(lineBytes * int64(len(s.lines)-len(old)))
 	for slot := range occupied(old) {
 		if slot.until() <= s.now {
-			delete(s.logs, slot.hash())
+			t.dropLog(s, slot.hash())
 			continue
 		}
 		*s.probe(slot.hash()) = *slot
@@ -104,9 +106,17 @@ func (t *Table) rebuild(s *shard, live int) {
 		}
 	}
 	t.keys.Add(int64(s.used - s.shared - own))
+	if s.logs != nil && len(s.lines) < len(old) {
+		s.logs = maps.Collect(maps.All(s.logs)) // a map never shrinks
+	}
 }
 
-func (t *Table) full() bool { return t.keys.Load() >= t.maxKeys.Load() }
+func (t *Table) dropLog(s *shard, hash uint64) {
+	t.account.add(-s.log(hash).Bytes())
+	delete(s.logs, hash)
+}
+
+func (t *Table) full() bool { return t.keys.Load() >= t.maxKeys.Load() || t.account.spent() }
 
 // reclaim drops unused counters wherever they are, so that no key shares a
 // counter for want of their space. It takes a few percent of the time at most.
@@ -149,7 +159,8 @@ func (t *Table) makeRoom(s *shard, near uint64) bool {
 	for range min(searched, s.size()) {
 		if slot := s.at(at); slot.hash() != vacant && slot.until() <= s.now && !isShared(slot.hash()) {
 			over := t.keys.Load() > t.maxKeys.Load()+int64(len(t.shards)) // maxKeys was lowered
-			if t.remove(s, at); !over {
+			// A new log starts as a copy of a shared one, which may be far longer than the one it replaces.
+			if t.remove(s, at); !over && (s.logs == nil || !t.account.spent()) {
 				return true
 			}
 		}
@@ -166,7 +177,7 @@ func (t *Table) makeRoom(s *shard, near uint64) bool {
 
 // remove drops a key's own counter and closes the gap, so that every search still ends at a vacant slot.
 func (t *Table) remove(s *shard, gap int) {
-	delete(s.logs, s.at(gap).hash())
+	t.dropLog(s, s.at(gap).hash())
 	distance := func(from, to int) int { return (to - from + s.size()) % s.size() }
 	for at := s.next(gap); s.at(at).hash() != vacant; at = s.next(at) {
 		if distance(perLine*s.home(s.at(at).hash()), at) >= distance(gap, at) {

@@ -27,6 +27,7 @@ type Table struct {
 	seed    maphash.Seed
 	shards  []shard
 	maxKeys atomic.Int64
+	account *account
 	// crowdedUntil is up to a period after a key last found no room.
 	crowdedUntil atomic.Int64
 	// reclaimAt is when a full table next looks for a shard to sweep.

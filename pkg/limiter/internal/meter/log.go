@@ -1,6 +1,7 @@
 package meter
 
 import (
+	"math"
 	"slices"
 	"sort"
 )
@@ -26,6 +27,38 @@ func (l *Log) Clone() *Log {
 		return &Log{}
 	}
 	return &Log{entries: slices.Clone(l.entries[l.first:]), base: l.base}
+}
+
+// shortLog is how many entries a log may always grow to.
+const shortLog = 4
+
+// Bytes returns the memory of a log and its place in a map, or 0 for nil.
+func (l *Log) Bytes() int64 {
+	if l == nil {
+		return 0
+	}
+	const fixed, perEntry = 80, 16
+	return fixed + perEntry*int64(max(cap(l.entries), shortLog))
+}
+
+// Full reports whether another entry may make Bytes grow.
+func (l *Log) Full() bool { return len(l.entries) == cap(l.entries) && len(l.entries) >= shortLog }
+
+// Coarsen makes room in a Full log. If nothing has expired, it counts one entry
+// as late as the next, choosing the one where that withholds the least.
+func (l *Log) Coarsen() {
+	if l.first > 0 {
+		l.entries, l.first = slices.Delete(l.entries, 0, l.first), 0
+		return
+	}
+	best, least, before := 0, math.Inf(1), l.base
+	for i, e := range l.entries[:len(l.entries)-1] {
+		if withheld := float64(e.total-before) * float64(l.entries[i+1].at-e.at); withheld < least {
+			best, least = i, withheld
+		}
+		before = e.total
+	}
+	l.entries = slices.Delete(l.entries, best, best+1)
 }
 
 func (l *Log) total() uint32 {
