@@ -43,6 +43,13 @@ var _ = Describe("POST /v1/check", func() {
 		Expect(costing(3).Allowed).To(BeTrue())
 	})
 
+	It("takes a body saved with a BOM and CRLF, and explains a GET in JSON", func() {
+		s := serve.Start(serve.Options{}, appSet(perAccount("api", 1)))
+		Expect(post(s, "\ufeff{\r\n\"target\": \""+app+"\"\r\n}\r\n").Allowed).To(BeTrue())
+		Expect(http.Get(s.HTTP + "/v1/check")).To(SatisfyAll(
+			HaveHTTPStatus(405), HaveHTTPBody(MatchJSON(`{"error": "method: a check is a POST with a JSON body"}`))))
+	})
+
 	It("names no limit where none applies", func() {
 		s := serve.Start(serve.Options{}, appSet(perAccount("api", 1, onPath("/api"))))
 		Expect(check(s, app, "a")).To(SatisfyAll(HaveField("Allowed", true), HaveField("Remaining", BeNil()), HaveField("Limit", "")))
@@ -78,7 +85,7 @@ var _ = Describe("POST /v1/check", func() {
 			func(body string, status int, message string) {
 				Expect(post(s, body)).To(SatisfyAll(HaveField("Status", status), HaveField("Error", ContainSubstring(message))))
 			},
-			Entry("empty", ``, 400, "body:"),
+			Entry("empty", ``, 400, "it is empty"),
 			Entry("not JSON", `target=x`, 400, "body:"),
 			Entry("two objects", target+`} {}`, 400, "follows the closing brace"),
 			Entry("no target", `{}`, 400, "target: required"),

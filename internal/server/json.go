@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -22,14 +23,10 @@ var embeddedStruct = regexp.MustCompile(`\b[A-Z]\w*\.`)
 // ReadJSON decodes a request's body, refusing unknown fields. If it cannot, it
 // answers the request and returns false.
 func ReadJSON[T any](w http.ResponseWriter, r *http.Request, into *T) bool {
-	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, MaxRequestBytes))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxRequestBytes))
 	if err == nil {
-		if _, err = decoder.Token(); errors.Is(err, io.EOF) {
+		if err = decodeStrictly(bytes.TrimPrefix(body, []byte("\ufeff")), into); err == nil {
 			return true
-		} else if err == nil {
-			err = errors.New("text follows the closing brace")
 		}
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
@@ -43,6 +40,20 @@ func ReadJSON[T any](w http.ResponseWriter, r *http.Request, into *T) bool {
 	}
 	WriteError(w, http.StatusBadRequest, fmt.Errorf("body: not the expected JSON object: %.200s", err.Error()))
 	return false
+}
+
+func decodeStrictly[T any](body []byte, into *T) error {
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	switch err := decoder.Decode(into); {
+	case errors.Is(err, io.EOF):
+		return errors.New("it is empty")
+	case err != nil:
+		return err
+	case len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0:
+		return errors.New("text follows the closing brace")
+	}
+	return nil
 }
 
 // inJSON names a Go type for a caller in another language.

@@ -75,6 +75,11 @@ func (s *service) check(w http.ResponseWriter, r *http.Request) {
 	server.WriteJSON(w, status, checkResponse(&decision))
 }
 
+func refuseMethod(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Allow", http.MethodPost)
+	server.WriteError(w, http.StatusMethodNotAllowed, errors.New("method: a check is a POST with a JSON body"))
+}
+
 func (c *CheckRequest) parse() (request rules.Request, cost int64, err error) {
 	if c.Target == "" {
 		return nil, 0, errors.New("target: required, as NAMESPACE/CONFIGMAP")

@@ -48,6 +48,7 @@ func Install(host *server.Host, storeTimeout time.Duration) error {
 	}
 	host.Targets.Subscribe(s.update)
 	host.HTTP.HandleFunc("POST /v1/check", s.check)
+	host.HTTP.HandleFunc("/v1/check", refuseMethod)
 	host.GRPC.RegisterService(s.rateLimitService(), nil)
 	return host.Metrics.Register(s)
 }
