@@ -77,10 +77,7 @@ type Loader struct {
 	Namespace string
 }
 
-// Load is Loader.Load in the default namespace.
-func Load(paths []string, stdin io.Reader) ([]Document, error) { return Loader{}.Load(paths, stdin) }
-
-// Parse is Load for one file's content.
+// Parse is Loader.Load for one file's content.
 func Parse(name string, data []byte) ([]Document, error) {
 	texts, err := split(name, strings.NewReader(string(data)))
 	if err != nil {

@@ -149,13 +149,13 @@ var _ = Describe("Load", func() {
 	It("refuses a policy that is defined twice", func() {
 		write("a.yaml", clean)
 		write("b.yaml", clean)
-		_, err := manifest.Load([]string{dir}, nil)
+		_, err := manifest.Loader{}.Load([]string{dir}, nil)
 		Expect(err).To(MatchError(MatchRegexp(`b.yaml:1: .* already defined at .*a.yaml:1`)))
 	})
 
 	It("refuses a missing file, an empty folder and endless input", func() {
-		Expect(manifest.Load([]string{"missing.yaml"}, nil)).Error().To(MatchError(os.ErrNotExist))
-		Expect(manifest.Load([]string{dir}, nil)).Error().To(MatchError(ContainSubstring("holds no .yaml")))
-		Expect(manifest.Load([]string{"-"}, endless{})).Error().To(MatchError(ContainSubstring("stdin: larger than 64 MiB")))
+		Expect(manifest.Loader{}.Load([]string{"missing.yaml"}, nil)).Error().To(MatchError(os.ErrNotExist))
+		Expect(manifest.Loader{}.Load([]string{dir}, nil)).Error().To(MatchError(ContainSubstring("holds no .yaml")))
+		Expect(manifest.Loader{}.Load([]string{"-"}, endless{})).Error().To(MatchError(ContainSubstring("stdin: larger than 64 MiB")))
 	})
 })

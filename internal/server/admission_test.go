@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bufio"
+	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,8 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,16 +24,26 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/weir-dev/weir/test/rig"
 	"github.com/weir-dev/weir/test/rig/serve"
 )
 
-var residentMemory = regexp.MustCompile(`\nprocess_resident_memory_bytes (\S+)`)
-
+// resident is the server's memory. The race detector keeps several times as much
+// beside it, which no limit governs, so in such a build it is what Go has mapped.
 func resident(s *serve.Server) float64 {
 	GinkgoHelper()
-	bytes, err := strconv.ParseFloat(residentMemory.FindStringSubmatch(s.Metrics())[1], 64)
+	metrics := s.Metrics()
+	gauge := func(name string) float64 {
+		bytes, err := strconv.ParseFloat(regexp.MustCompile(`\n` + name + ` (\S+)`).FindStringSubmatch(metrics)[1], 64)
+		Expect(err).NotTo(HaveOccurred())
+		return bytes
+	}
+	build, err := buildinfo.ReadFile(rig.Weir())
 	Expect(err).NotTo(HaveOccurred())
-	return bytes
+	if slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return gauge("go_memstats_sys_bytes") - gauge("go_memstats_heap_released_bytes")
+	}
+	return gauge("process_resident_memory_bytes")
 }
 
 var _ = Describe("clients that are slow or send too much", func() {

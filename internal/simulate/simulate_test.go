@@ -65,7 +65,7 @@ func counts(passed, delayed, refused int64) simulate.Counts {
 
 var _ = Describe("a shape", func() {
 	It("shows the fixed window's double burst, in the picture that the docs hold", func() {
-		documents, err := manifest.Load([]string{"testdata/algorithms.yaml"}, nil)
+		documents, err := manifest.Loader{}.Load([]string{"testdata/algorithms.yaml"}, nil)
 		Expect(err).NotTo(HaveOccurred())
 		sets, err := simulate.Select(documents, []string{"api"})
 		Expect(err).NotTo(HaveOccurred())

@@ -60,7 +60,7 @@ func when(attribute rules.Attribute, operator rules.Operator, values ...string) 
 }
 
 var _ = It("renders manifests as the expected files, within the libraries' schemas", func() {
-	documents, err := manifest.Load([]string{"testdata/policies.yaml"}, nil)
+	documents, err := manifest.Loader{}.Load([]string{"testdata/policies.yaml"}, nil)
 	Expect(err).NotTo(HaveOccurred())
 	plans, err := plan.Offline(documents, plan.OfflineOptions{})
 	Expect(plans, err).To(HaveLen(2))
