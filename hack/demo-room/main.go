@@ -31,7 +31,7 @@ const (
 func main() {
 	duration := flag.Duration("duration", 10*time.Minute, "how long the sale lasts")
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	var s shop
 	err := s.open(ctx)
 	if err == nil {
