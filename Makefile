@@ -18,6 +18,9 @@ DEMO_TOOLS := kube-apiserver etcd kubectl nginx
 TEST_TOOLS := $(DEMO_TOOLS) helm valkey-server valkey-cli chromium curl
 
 export PATH := $(CURDIR)/bin:$(PATH)
+# Cached findings name the files of the checkout that made them. Once that is gone,
+# another checkout cannot read their nolint comments, and reports them all.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
 
 .DEFAULT_GOAL := help
 .PHONY: help tools build test test-race test-oracles lint generate demo demo-room bench soak fuzz image dist FORCE
