@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -117,18 +115,6 @@ func (o operator) settle() error {
 		last = o.writes()
 		return last == before && o.sum(`controller_runtime_active_workers.*`) == 0
 	})
-}
-
-var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
-func (o operator) peakMiB() (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", o.pid))
-	match := peakMemory.FindSubmatch(status)
-	if match == nil {
-		return 0, errors.Join(errors.New("reading peak memory needs Linux"), err)
-	}
-	kibibytes, err := strconv.ParseFloat(string(match[1]), 64)
-	return kibibytes / 1024, err
 }
 
 func await(every time.Duration, done func() bool) error {

@@ -64,7 +64,7 @@ func grow(b *bed, policies, targets int) ([]string, error) {
 	editErr := b.Client.Patch(context.Background(), newPolicy(namespace, 0, "", ""),
 		client.RawPatch(types.MergePatchType, []byte(`{"spec":{"limits":[{"requests":2,"period":"1m"}]}}`)))
 	settleErr := o.settle()
-	memory, memoryErr := o.peakMiB()
+	memory, memoryErr := measure.PeakMiB(o.pid)
 	return []string{
 		strconv.Itoa(policies), strconv.Itoa(targets), strconv.Itoa(o.sum(`weir_manifests\{.*ready="True".*`)),
 		seconds(applied.Sub(start)), seconds(settled), fmt.Sprintf("%.1f ms", cpu.Seconds()*1000/float64(policies)),
@@ -93,7 +93,7 @@ func unrelatedConfigMaps(b *bed) (*measure.Table, error) {
 		if err := errors.Join(b.Client.Create(context.Background(), newPolicy(namespace, round, "Nginx", "edge")), o.settle()); err != nil {
 			return nil, err
 		}
-		memory, err := o.peakMiB()
+		memory, err := measure.PeakMiB(o.pid)
 		if err != nil {
 			return nil, err
 		}

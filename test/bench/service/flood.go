@@ -3,9 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"strconv"
-	"strings"
 
 	"github.com/weir-dev/weir/test/bench/measure"
 )
@@ -33,18 +31,13 @@ func flood(s *servers) error {
 	if err != nil {
 		return fmt.Errorf("flood: %w", err)
 	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", weir.pids[0]))
+	peak, err := measure.PeakMiB(weir.pids[0])
 	if err != nil {
 		return err
 	}
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	var peakKiB int
-	if _, err := fmt.Sscan(line, &peakKiB); err != nil {
-		return fmt.Errorf("reading the peak memory: %w", err)
-	}
 	table := measure.Table{Title: "Service: a flood of new keys, in memory", Columns: []string{"Distinct keys", "Limits", "Peak resident memory", "Goal"}}
-	table.Add(strconv.Itoa(sample.Calls*newKeys.limits), fmt.Sprintf("%d, at the default maxKeys", newKeys.limits), fmt.Sprintf("%d MiB", peakKiB>>10),
-		fmt.Sprintf("%d MiB: %s", containerMiB, measure.Verdict(peakKiB>>10 < containerMiB)))
+	table.Add(strconv.Itoa(sample.Calls*newKeys.limits), fmt.Sprintf("%d, at the default maxKeys", newKeys.limits), fmt.Sprintf("%.0f MiB", peak),
+		fmt.Sprintf("%d MiB: %s", containerMiB, measure.Verdict(peak < containerMiB)))
 	fmt.Println(table.String())
 	return nil
 }
