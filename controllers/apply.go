@@ -12,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	coreapply "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -74,7 +73,6 @@ func (r *reconciler) apply(ctx context.Context, result *outcome, existing *corev
 	if abandoned {
 		r.forget(target)
 	}
-	result.written = true
 	return nil
 }
 
@@ -111,19 +109,11 @@ func includes(have, want map[string]string) bool {
 	return true
 }
 
-// objectKind is the kind of a data plane's outputs beside the ConfigMap.
-func objectKind(dataPlane rules.DataPlane) schema.GroupVersionKind {
-	if dataPlane == rules.EnvoyGateway {
-		return schema.GroupVersionKind{Group: "gateway.envoyproxy.io", Version: "v1alpha1", Kind: "EnvoyPatchPolicy"}
-	}
-	return schema.GroupVersionKind{Group: "networking.istio.io", Version: "v1alpha3", Kind: "EnvoyFilter"}
-}
-
 // applyObjects makes the target's EnvoyFilter or EnvoyPatchPolicies those of the plan.
 func (r *reconciler) applyObjects(ctx context.Context, result *outcome) error {
 	target := result.Set.Target
 	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(objectKind(target.DataPlane))
+	list.SetGroupVersionKind(envoy.ObjectKind(target.DataPlane))
 	if err := r.outputs.List(ctx, list, client.InNamespace(target.Namespace), client.MatchingFields{targetIndex: target.ID()}); err != nil {
 		return fmt.Errorf("listing %s: %w", list.GetKind(), err)
 	}

@@ -51,10 +51,8 @@ type reconciler struct {
 // outcome is what a reconcile did to a target's outputs.
 type outcome struct {
 	*plan.Plan
-	// fault is why the outputs are not in effect as planned, or nil.
+	// fault is why the outputs were not written as planned, or nil.
 	fault *plan.Refusal
-	// written says that the outputs are as planned, though fault may say that they were then refused.
-	written bool
 	// patchState is empty unless Envoy Gateway has patches to judge.
 	patchState   envoy.PatchState
 	patchMessage string
@@ -150,7 +148,7 @@ func (r *reconciler) findWorkload(ctx context.Context, input *plan.Input) (serve
 	if !has {
 		return true, nil
 	}
-	missing := objectKind(target.DataPlane)
+	missing := envoy.ObjectKind(target.DataPlane)
 	if served, err = r.optional.ensure(ctx, r.outputs, missing, targetOfObject); served && err == nil {
 		missing = workloadKind
 		served, err = r.optional.ensure(ctx, r.inputs, workloadKind, targetsOfWorkload)

@@ -75,7 +75,7 @@ func withStatus(verdict *plan.Verdict, result *outcome, consumers []consumer) v1
 	}
 	status.Loaded = ""
 	switch {
-	case result.written:
+	case result.fault == nil:
 		if verdict.Refusal == nil {
 			status.Loaded = proof.loaded
 		}

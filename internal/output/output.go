@@ -17,4 +17,6 @@ const (
 
 	// TokenKey is the ConfigMap key of the target's token for `weir serve`.
 	TokenKey = "token"
+	// TokenHeader is where rendered configuration sends that token.
+	TokenHeader = "x-weir-token"
 )

@@ -15,11 +15,9 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/weir-dev/weir/internal/output"
 	"github.com/weir-dev/weir/internal/server/targets"
 )
-
-// TokenHeader carries a target's token, as does Authorization: Bearer.
-const TokenHeader = "x-weir-token"
 
 const (
 	authorizationHeader = "authorization"
@@ -58,10 +56,10 @@ func (h *Host) CountBadRequest(id string, cause error) {
 	h.rejected.count(h.rejected.badRequest, id, cause.Error())
 }
 
-// tokenIn prefers TokenHeader, since a proxy may also pass on its own client's
+// tokenIn prefers x-weir-token, since a proxy may also pass on its own client's
 // Authorization header.
 func tokenIn(header func(name string) []string) string {
-	if values := header(TokenHeader); len(values) > 0 {
+	if values := header(output.TokenHeader); len(values) > 0 {
 		return values[0]
 	}
 	if values := header(authorizationHeader); len(values) > 0 {

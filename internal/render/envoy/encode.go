@@ -9,7 +9,10 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/weir-dev/weir/pkg/rules"
 )
 
 // config is a message of Envoy's API.
@@ -56,7 +59,16 @@ func toFields(message config) (fields, error) {
 	return out, kubejson.Unmarshal(text, &out)
 }
 
-func (t *target) object(apiVersion, kind, name string, spec fields) *unstructured.Unstructured {
+// ObjectKind is the kind of what Objects returns for an Istio or Envoy Gateway data plane.
+func ObjectKind(dataPlane rules.DataPlane) schema.GroupVersionKind {
+	if dataPlane == rules.EnvoyGateway {
+		return schema.GroupVersionKind{Group: "gateway.envoyproxy.io", Version: "v1alpha1", Kind: "EnvoyPatchPolicy"}
+	}
+	return schema.GroupVersionKind{Group: "networking.istio.io", Version: "v1alpha3", Kind: "EnvoyFilter"}
+}
+
+func (t *target) object(name string, spec fields) *unstructured.Unstructured {
+	apiVersion, kind := ObjectKind(t.set.Target.DataPlane).ToAPIVersionAndKind()
 	return &unstructured.Unstructured{Object: fields{
 		"apiVersion": apiVersion,
 		"kind":       kind,

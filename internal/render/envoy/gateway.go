@@ -91,7 +91,7 @@ func (t *target) patchPolicy(name string, listeners []string) (*unstructured.Uns
 		}
 		patches = append(patches, fields{"type": clusterType, "name": t.cluster, "operation": fields{"op": "add", "path": "", "value": cluster}})
 	}
-	return t.object("gateway.envoyproxy.io/v1alpha1", "EnvoyPatchPolicy", name, fields{
+	return t.object(name, fields{
 		"type":        "JSONPatch",
 		"targetRef":   fields{"group": "gateway.networking.k8s.io", "kind": "Gateway", "name": t.set.Target.Name},
 		"jsonPatches": patches,

@@ -64,7 +64,7 @@ func (t *target) envoyFilter(workload Workload) ([]*unstructured.Unstructured, e
 		labels[name] = value
 	}
 	spec := fields{"workloadSelector": fields{"labels": labels}, "configPatches": patches}
-	return []*unstructured.Unstructured{t.object("networking.istio.io/v1alpha3", "EnvoyFilter", t.set.Target.ObjectName(), spec)}, nil
+	return []*unstructured.Unstructured{t.object(t.set.Target.ObjectName(), spec)}, nil
 }
 
 func (t *target) istioContext() string {

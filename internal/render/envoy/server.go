@@ -15,11 +15,11 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/weir-dev/weir/internal/output"
 	"github.com/weir-dev/weir/internal/render"
 )
 
 const (
-	tokenHeader = "x-weir-token" //nolint:gosec // a header's name
 	// systemRoots is the bundle in the proxy images of Istio and Envoy Gateway.
 	systemRoots = "/etc/ssl/certs/ca-certificates.crt"
 	// mostCalls replaces Envoy's 1,024, past which calls fail and a flood would pass uncounted.
@@ -39,7 +39,7 @@ func (t *target) grpcService() *corev3.GrpcService {
 	}}
 	if t.server.Token != "" {
 		// Envoy reads the value as a format string.
-		service.InitialMetadata = []*corev3.HeaderValue{{Key: tokenHeader, Value: strings.ReplaceAll(t.server.Token, "%", "%%")}}
+		service.InitialMetadata = []*corev3.HeaderValue{{Key: output.TokenHeader, Value: strings.ReplaceAll(t.server.Token, "%", "%%")}}
 	}
 	return service
 }
