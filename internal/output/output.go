@@ -19,4 +19,6 @@ const (
 	TokenKey = "token"
 	// TokenHeader is where rendered configuration sends that token.
 	TokenHeader = "x-weir-token"
+	// CAKey is the ConfigMap key of the certificates that callers of `weir serve` trust.
+	CAKey = "ca.crt"
 )

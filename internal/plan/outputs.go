@@ -50,6 +50,9 @@ func (p *planner) render(set *rules.Set) (Outputs, error) {
 	if set.UsesServer() && p.Server.Token != "" {
 		outputs.Files[output.TokenKey] = p.Server.Token
 	}
+	if set.UsesServer() && p.Server.CA != "" {
+		outputs.Files[output.CAKey] = p.Server.CA
+	}
 	for name, content := range outputs.Files {
 		outputs.Bytes += len(name) + len(content)
 	}

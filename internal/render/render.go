@@ -21,6 +21,9 @@ type Server struct {
 	GRPC Endpoint
 	// Token proves that a call comes from the target. It is empty offline.
 	Token string
+	// CA is the PEM certificates that callers trust for a TLS endpoint. Without
+	// it they trust their system's roots.
+	CA string
 }
 
 // DefaultServer is where the chart puts `weir serve` under its default names.
