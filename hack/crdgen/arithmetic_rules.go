@@ -11,8 +11,8 @@ import (
 
 // arithmeticRules are the rules that compute with a limit's period, which
 // markers could only write by repeating the conversion.
-func arithmeticRules(periodPattern string) []apiextensionsv1.ValidationRule {
-	// CEL runs even after the pattern has failed, and would add a noisy second error.
+func arithmeticRules() []apiextensionsv1.ValidationRule {
+	// A malformed period has an error of its own, to which these would add a noisy second one.
 	// A limit for which exempt holds is spared the conversion, which is the slow part.
 	eachPeriod := func(exempt, test string) string {
 		return fmt.Sprintf("self.limits.all(l, %s || !has(l.period) || size(l.period) == 0 || !l.period.matches('%s') || "+

@@ -21,9 +21,9 @@ func main() {
 	root := os.Args[1]
 	crds := filepath.Join(root, "config", "crd", "bases")
 	if err := errors.Join(
-		editSchema(filepath.Join(crds, "weir.dev_ratelimitpolicies.yaml"), addTargetNameRule, addPolicyRules),
-		editSchema(filepath.Join(crds, "weir.dev_waitingrooms.yaml"), addTargetNameRule),
-		editSchema(filepath.Join(crds, "weir.dev_outboundquotas.yaml"), addTargetNameRule),
+		editSchema(filepath.Join(crds, "weir.dev_ratelimitpolicies.yaml"), wordPatterns, addTargetNameRule, addPolicyRules),
+		editSchema(filepath.Join(crds, "weir.dev_waitingrooms.yaml"), wordPatterns, addTargetNameRule),
+		editSchema(filepath.Join(crds, "weir.dev_outboundquotas.yaml"), wordPatterns, addTargetNameRule),
 		writeTable(filepath.Join(root, "docs", "policy.md")),
 	); err != nil {
 		log.Fatal(err)
@@ -39,8 +39,7 @@ func addTargetNameRule(schema *apiextensionsv1.JSONSchemaProps) {
 
 func addPolicyRules(schema *apiextensionsv1.JSONSchemaProps) {
 	spec := schema.Properties["spec"]
-	period := spec.Properties["limits"].Items.Schema.Properties["period"]
-	spec.XValidations = slices.Concat(spec.XValidations, matrixRules(), dataPlaneRules(), arithmeticRules(period.Pattern))
+	spec.XValidations = slices.Concat(spec.XValidations, matrixRules(), dataPlaneRules(), arithmeticRules())
 	schema.Properties["spec"] = spec
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/weir-dev/weir/internal/compile"
@@ -21,7 +22,7 @@ func (s *schema) explain(fault *field.Error) string {
 	switch node := s.at(path); {
 	case node != nil && fault.Type == field.ErrorTypeTypeInvalid:
 		return fmt.Sprintf("%s: must be %s, not %v", path, typeWords[node.Type], fault.BadValue)
-	case node != nil && node.ValueValidation != nil && node.ValueValidation.Pattern == rules.AttributePattern && meantAttribute(fault) != "":
+	case node != nil && slices.ContainsFunc(node.XValidations, spellsAttribute) && meantAttribute(fault) != "":
 		return fmt.Sprintf("%s: %q is not an attribute; did you mean %q?", path, fault.BadValue, meantAttribute(fault))
 	case node != nil && node.Description != "" && strings.Contains(fault.Detail, "should match"):
 		return fmt.Sprintf("%s: %q is not well formed: %s", path, fault.BadValue, strings.Join(strings.Fields(node.Description), " "))
@@ -37,6 +38,10 @@ var typeWords = map[string]string{
 	"boolean": "true or false without quotes",
 	"array":   "a list, such as [a, b]",
 	"object":  "a map of fields",
+}
+
+func spellsAttribute(rule apiextensionsv1.ValidationRule) bool {
+	return strings.Contains(rule.Rule, rules.AttributePattern)
 }
 
 // meantAttribute corrects the letter case of an attribute's kind, or gives "".

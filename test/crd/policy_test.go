@@ -51,6 +51,8 @@ var _ = Describe("RateLimitPolicy", func() {
 		Entry(nil, app+"limits: [{requests: 1, period: 1d}]", "write the scope out"),
 		Entry(nil, app+"limits: [{requests: 1}]", "needs a period"),
 		Entry(nil, app+"limits: [{requests: 1, period: 0s}]", "spec.limits[0].period"),
+		Entry(nil, app+"limits: [{requests: 1, period: 1min}]", "must be a period such as 500ms"),
+		Entry(nil, nginx+one+"key: [headers.x]", "must be an attribute: clientIP"),
 		Entry(nil, app+"limits: [{requests: 1, period: 9999999h}]", "spec.limits[0].period"),
 		Entry(nil, app+"limits: [{requests: 0, period: 1s}]", "spec.limits[0].requests"),
 		Entry(nil, app+"limits: [{period: 1s}]", "set exactly one"),
@@ -153,7 +155,7 @@ var _ = Describe("RateLimitPolicy", func() {
 	It("spells attributes as pkg/rules does, in CRDs small enough for client-side apply", func() {
 		files, _ := filepath.Glob(filepath.Join(kube.WeirCRDs(), "*.yaml"))
 		Expect(files).To(HaveLen(3))
-		pattern, err := json.Marshal(rules.AttributePattern)
+		pattern, err := json.Marshal("self.matches(r'" + rules.AttributePattern + "')")
 		Expect(err).NotTo(HaveOccurred())
 		var all []byte
 		for _, file := range files {

@@ -105,8 +105,11 @@ spec:
                             this length, such as 2m or 1d.
                           maxLength: 16
                           minLength: 2
-                          pattern: ^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a period such as 500ms, 1s, 90s, 1h30m,
+                              1d or 30d; days stand alone, so write 36h for 1d12h
+                            rule: self.matches(r'^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$')
                         timeZone:
                           description: timeZone is the provider's IANA zone. Daylight
                             saving is followed.
@@ -148,8 +151,11 @@ spec:
                   one key, across all replicas.
                 maxLength: 16
                 minLength: 2
-                pattern: ^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$
                 type: string
+                x-kubernetes-validations:
+                - message: must be a period such as 500ms, 1s, 90s, 1h30m, 1d or 30d;
+                    days stand alone, so write 36h for 1d12h
+                  rule: self.matches(r'^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$')
               providerHeaders:
                 description: |-
                   providerHeaders says where responses carry the provider's own count, which

@@ -101,8 +101,12 @@ spec:
                     claim.NAME (of a JWT that the proxy verified). App: app.NAME, any value that
                     the application supplies. Each layer also sees the layers outside it.
                   maxLength: 128
-                  pattern: ^(clientIP|port|host|method|path|path\.[1-9][0-9]?|(header|cookie|app)\.[A-Za-z0-9_][A-Za-z0-9_.-]*|query\.[A-Za-z0-9_$][][A-Za-z0-9_.:$-]*|claim\.[A-Za-z0-9_][A-Za-z0-9_.:/-]*)$
                   type: string
+                  x-kubernetes-validations:
+                  - message: 'must be an attribute: clientIP, port, host, method,
+                      path, path.N, header.NAME, query.NAME, cookie.NAME, claim.NAME
+                      or app.NAME'
+                    rule: self.matches(r'^(clientIP|port|host|method|path|path\.[1-9][0-9]?|(header|cookie|app)\.[A-Za-z0-9_][A-Za-z0-9_.-]*|query\.[A-Za-z0-9_$][][A-Za-z0-9_.:$-]*|claim\.[A-Za-z0-9_][A-Za-z0-9_.:/-]*)$')
                 maxItems: 4
                 minItems: 1
                 type: array
@@ -150,8 +154,12 @@ spec:
                           claim.NAME (of a JWT that the proxy verified). App: app.NAME, any value that
                           the application supplies. Each layer also sees the layers outside it.
                         maxLength: 128
-                        pattern: ^(clientIP|port|host|method|path|path\.[1-9][0-9]?|(header|cookie|app)\.[A-Za-z0-9_][A-Za-z0-9_.-]*|query\.[A-Za-z0-9_$][][A-Za-z0-9_.:$-]*|claim\.[A-Za-z0-9_][A-Za-z0-9_.:/-]*)$
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be an attribute: clientIP, port, host, method,
+                            path, path.N, header.NAME, query.NAME, cookie.NAME, claim.NAME
+                            or app.NAME'
+                          rule: self.matches(r'^(clientIP|port|host|method|path|path\.[1-9][0-9]?|(header|cookie|app)\.[A-Za-z0-9_][A-Za-z0-9_.-]*|query\.[A-Za-z0-9_$][][A-Za-z0-9_.:$-]*|claim\.[A-Za-z0-9_][A-Za-z0-9_.:/-]*)$')
                       maxItems: 4
                       minItems: 1
                       type: array
@@ -174,8 +182,11 @@ spec:
                         in whole numbers. Days stand alone: 36h, not 1d12h. Concurrency takes none.
                       maxLength: 16
                       minLength: 2
-                      pattern: ^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a period such as 500ms, 1s, 90s, 1h30m, 1d
+                          or 30d; days stand alone, so write 36h for 1d12h
+                        rule: self.matches(r'^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$')
                     requests:
                       description: requests is how many may pass in each period, or
                         be in flight for Concurrency.
@@ -198,8 +209,12 @@ spec:
                               query.NAME, cookie.NAME, claim.NAME or app.NAME. Paths are decoded,
                               normalised and without the query; hosts have no case or port.
                             maxLength: 128
-                            pattern: ^(clientIP|port|host|method|path|path\.[1-9][0-9]?|(header|cookie|app)\.[A-Za-z0-9_][A-Za-z0-9_.-]*|query\.[A-Za-z0-9_$][][A-Za-z0-9_.:$-]*|claim\.[A-Za-z0-9_][A-Za-z0-9_.:/-]*)$
                             type: string
+                            x-kubernetes-validations:
+                            - message: 'must be an attribute: clientIP, port, host,
+                                method, path, path.N, header.NAME, query.NAME, cookie.NAME,
+                                claim.NAME or app.NAME'
+                              rule: self.matches(r'^(clientIP|port|host|method|path|path\.[1-9][0-9]?|(header|cookie|app)\.[A-Za-z0-9_][A-Za-z0-9_.-]*|query\.[A-Za-z0-9_$][][A-Za-z0-9_.:$-]*|claim\.[A-Za-z0-9_][A-Za-z0-9_.:/-]*)$')
                           operator:
                             description: |-
                               operator compares the attribute with each value. Prefix on a path goes by
@@ -382,8 +397,12 @@ spec:
                         query.NAME, cookie.NAME, claim.NAME or app.NAME. Paths are decoded,
                         normalised and without the query; hosts have no case or port.
                       maxLength: 128
-                      pattern: ^(clientIP|port|host|method|path|path\.[1-9][0-9]?|(header|cookie|app)\.[A-Za-z0-9_][A-Za-z0-9_.-]*|query\.[A-Za-z0-9_$][][A-Za-z0-9_.:$-]*|claim\.[A-Za-z0-9_][A-Za-z0-9_.:/-]*)$
                       type: string
+                      x-kubernetes-validations:
+                      - message: 'must be an attribute: clientIP, port, host, method,
+                          path, path.N, header.NAME, query.NAME, cookie.NAME, claim.NAME
+                          or app.NAME'
+                        rule: self.matches(r'^(clientIP|port|host|method|path|path\.[1-9][0-9]?|(header|cookie|app)\.[A-Za-z0-9_][A-Za-z0-9_.-]*|query\.[A-Za-z0-9_$][][A-Za-z0-9_.:$-]*|claim\.[A-Za-z0-9_][A-Za-z0-9_.:/-]*)$')
                     operator:
                       description: |-
                         operator compares the attribute with each value. Prefix on a path goes by

@@ -78,12 +78,14 @@ spec:
                       to 1d.
                     maxLength: 16
                     minLength: 2
-                    pattern: ^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$
                     type: string
                     x-kubernetes-validations:
                     - message: write a time from 1s to 1d, such as 1s, 10m or 1h30m
                       rule: self == '1d' || self.matches('^([0-9]+(h|ms|m|s))+$')
                         && duration(self) >= duration('1s') && duration(self) <= duration('24h')
+                    - message: must be a period such as 500ms, 1s, 90s, 1h30m, 1d
+                        or 30d; days stand alone, so write 36h for 1d12h
+                      rule: self.matches(r'^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$')
                   visitors:
                     description: visitors is how many new visitors enter in each period.
                     format: int64
@@ -133,7 +135,6 @@ spec:
                           1s to 1d.
                         maxLength: 16
                         minLength: 2
-                        pattern: ^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$
                         type: string
                         x-kubernetes-validations:
                         - message: write a time from 1s to 1d, such as 1s, 10m or
@@ -141,6 +142,9 @@ spec:
                           rule: self == '1d' || self.matches('^([0-9]+(h|ms|m|s))+$')
                             && duration(self) >= duration('1s') && duration(self)
                             <= duration('24h')
+                        - message: must be a period such as 500ms, 1s, 90s, 1h30m,
+                            1d or 30d; days stand alone, so write 36h for 1d12h
+                          rule: self.matches(r'^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$')
                       visitors:
                         description: visitors is how many new visitors enter in each
                           period.
@@ -163,8 +167,12 @@ spec:
                         claim.NAME (of a JWT that the proxy verified). App: app.NAME, any value that
                         the application supplies. Each layer also sees the layers outside it.
                       maxLength: 128
-                      pattern: ^(clientIP|port|host|method|path|path\.[1-9][0-9]?|(header|cookie|app)\.[A-Za-z0-9_][A-Za-z0-9_.-]*|query\.[A-Za-z0-9_$][][A-Za-z0-9_.:$-]*|claim\.[A-Za-z0-9_][A-Za-z0-9_.:/-]*)$
                       type: string
+                      x-kubernetes-validations:
+                      - message: 'must be an attribute: clientIP, port, host, method,
+                          path, path.N, header.NAME, query.NAME, cookie.NAME, claim.NAME
+                          or app.NAME'
+                        rule: self.matches(r'^(clientIP|port|host|method|path|path\.[1-9][0-9]?|(header|cookie|app)\.[A-Za-z0-9_][A-Za-z0-9_.-]*|query\.[A-Za-z0-9_$][][A-Za-z0-9_.:$-]*|claim\.[A-Za-z0-9_][A-Za-z0-9_.:/-]*)$')
                     maxItems: 4
                     minItems: 1
                     type: array
@@ -184,12 +192,14 @@ spec:
                   at most six times this.
                 maxLength: 16
                 minLength: 2
-                pattern: ^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$
                 type: string
                 x-kubernetes-validations:
                 - message: write a time from 1s to 1d, such as 1s, 10m or 1h30m
                   rule: self == '1d' || self.matches('^([0-9]+(h|ms|m|s))+$') && duration(self)
                     >= duration('1s') && duration(self) <= duration('24h')
+                - message: must be a period such as 500ms, 1s, 90s, 1h30m, 1d or 30d;
+                    days stand alone, so write 36h for 1d12h
+                  rule: self.matches(r'^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$')
               target:
                 description: |-
                   target is what guards the room: Nginx (the default), Envoy, IstioGateway or
@@ -232,8 +242,12 @@ spec:
                         query.NAME, cookie.NAME, claim.NAME or app.NAME. Paths are decoded,
                         normalised and without the query; hosts have no case or port.
                       maxLength: 128
-                      pattern: ^(clientIP|port|host|method|path|path\.[1-9][0-9]?|(header|cookie|app)\.[A-Za-z0-9_][A-Za-z0-9_.-]*|query\.[A-Za-z0-9_$][][A-Za-z0-9_.:$-]*|claim\.[A-Za-z0-9_][A-Za-z0-9_.:/-]*)$
                       type: string
+                      x-kubernetes-validations:
+                      - message: 'must be an attribute: clientIP, port, host, method,
+                          path, path.N, header.NAME, query.NAME, cookie.NAME, claim.NAME
+                          or app.NAME'
+                        rule: self.matches(r'^(clientIP|port|host|method|path|path\.[1-9][0-9]?|(header|cookie|app)\.[A-Za-z0-9_][A-Za-z0-9_.-]*|query\.[A-Za-z0-9_$][][A-Za-z0-9_.:$-]*|claim\.[A-Za-z0-9_][A-Za-z0-9_.:/-]*)$')
                     operator:
                       description: |-
                         operator compares the attribute with each value. Prefix on a path goes by

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"fmt"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+// periodPattern is narrower than rules.ParsePeriod: CEL's durations have no days to mix with hours.
+const periodPattern = `^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$`
+
+var syntaxMessages = map[string]string{
+	periodPattern: "must be a period such as 500ms, 1s, 90s, 1h30m, 1d or 30d; days stand alone, so write 36h for 1d12h",
+	rules.AttributePattern: "must be an attribute: clientIP, port, host, method, path, path.N, header.NAME, query.NAME, " +
+		"cookie.NAME, claim.NAME or app.NAME",
+}
+
+// wordPatterns turns the patterns that people get wrong into rules with a
+// message, since for a pattern the API server prints only the regular expression.
+func wordPatterns(schema *apiextensionsv1.JSONSchemaProps) {
+	if message, worded := syntaxMessages[schema.Pattern]; worded {
+		schema.XValidations = append(schema.XValidations, apiextensionsv1.ValidationRule{
+			Rule: fmt.Sprintf("self.matches(r'%s')", schema.Pattern), Message: message,
+		})
+		schema.Pattern = ""
+	}
+	for name, property := range schema.Properties {
+		wordPatterns(&property)
+		schema.Properties[name] = property
+	}
+	if schema.Items != nil {
+		wordPatterns(schema.Items.Schema)
+	}
+}
