@@ -47,6 +47,13 @@ func newRootCommand() *cobra.Command {
 	completion.RunE = func(*cobra.Command, []string) error {
 		return usageError{errors.New("name the shell: bash, zsh, fish or powershell")}
 	}
+	root.InitDefaultHelpCmd()
+	help, _, err := root.Find([]string{"help"})
+	cobra.CheckErr(err)
+	help.Args = func(_ *cobra.Command, topic []string) error {
+		_, _, err := root.Find(topic)
+		return err
+	}
 	switch strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") {
 	case pluginCompletionName:
 		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, os.Args[1:]...))
