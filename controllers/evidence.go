@@ -59,6 +59,7 @@ func weigh(dataPlane rules.DataPlane, verdict *plan.Verdict, all []consumer) evi
 			" keeps its state in Valkey or Redis, and weir serve runs on the memory store; " +
 			"start it with --store valkey://HOST:PORT, or give the chart a store"}
 	}
+	cutOff := slices.IndexFunc(e.servers, func(c consumer) bool { return c.storeDown })
 	enforced := func(status metav1.ConditionStatus, reason, message string) evidence {
 		e.enforced = metav1.Condition{Type: v1alpha1.ConditionEnforced, Status: status, Reason: reason, Message: message}
 		return e
@@ -72,6 +73,9 @@ func weigh(dataPlane rules.DataPlane, verdict *plan.Verdict, all []consumer) evi
 		// Ready stays: a rollout may pass through this.
 		return enforced(metav1.ConditionFalse, v1alpha1.ReasonStoreMissing, "several replicas of weir serve run, and on the memory store each counts alone; "+
 			"run one, or start them with --store valkey://HOST:PORT")
+	case cutOff >= 0 && (policy == nil || policy.Scope == rules.Global):
+		return enforced(metav1.ConditionFalse, v1alpha1.ReasonStoreDown,
+			fmt.Sprintf("server %s does not reach its store, so %s", e.servers[cutOff].name, withoutStore(verdict.InForce)))
 	case needsServer && len(e.servers) == 0:
 		return enforced(metav1.ConditionUnknown, v1alpha1.ReasonNoReports, "no weir serve in the operator's namespace reports on this target")
 	case dataPlane.IsNginx() && len(agents) == 0:
@@ -84,6 +88,20 @@ func weigh(dataPlane rules.DataPlane, verdict *plan.Verdict, all []consumer) evi
 		return enforced(metav1.ConditionUnknown, v1alpha1.ReasonNoCalls, "weir serve has loaded this generation, but has had no call for this target since")
 	}
 	return enforced(metav1.ConditionTrue, v1alpha1.ReasonLoaded, "every consumer that reports has loaded this generation")
+}
+
+// withoutStore says what becomes of a single manifest's rules while the store is down.
+func withoutStore(single *rules.Set) string {
+	var mode rules.StoreFailure
+	switch kindOf(single) {
+	case report.Quotas:
+		return "it grants no call"
+	case report.Rooms:
+		mode = single.Rooms[0].OnStoreFailure
+	default:
+		mode = single.Policies[0].OnStoreFailure
+	}
+	return fmt.Sprintf("onStoreFailure: %s applies there", mode)
 }
 
 // failureAmong passes over a failure of a revision from before this generation.

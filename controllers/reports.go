@@ -30,9 +30,10 @@ type targetQueue = workqueue.TypedRateLimitingInterface[rules.Target]
 // consumer is what one live process says of one target.
 type consumer struct {
 	report.Target
-	name  string
-	role  report.Role
-	store report.Store
+	name      string
+	role      report.Role
+	store     report.Store
+	storeDown bool
 }
 
 // reportBoard holds the reports of unexpired Leases. It wakes a target only when
@@ -99,7 +100,9 @@ func (b *reportBoard) post(ctx context.Context, lease *coordinationv1.Lease, atS
 	for id, target := range said.Targets {
 		if said.Role == report.Agent && strings.HasPrefix(id, lease.Namespace+"/") ||
 			said.Role == report.Server && lease.Namespace == b.serverNamespace {
-			posted.byTarget[id] = consumer{Target: target, name: ptr.Deref(lease.Spec.HolderIdentity, lease.Name), role: said.Role, store: said.Store}
+			posted.byTarget[id] = consumer{
+				Target: target, name: ptr.Deref(lease.Spec.HolderIdentity, lease.Name), role: said.Role, store: said.Store, storeDown: said.StoreDown,
+			}
 		}
 	}
 	posted.expiry = time.AfterFunc(left, func() {

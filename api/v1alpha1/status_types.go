@@ -56,6 +56,8 @@ const (
 	ReasonNoReports = "NoReports"
 	// ReasonNoCalls: `weir serve` has the rules, but nothing has asked it.
 	ReasonNoCalls = "NoCalls"
+	// ReasonStoreDown: a server cannot reach its store, and decides by onStoreFailure.
+	ReasonStoreDown = "StoreDown"
 	// ReasonDryRun: the policy is loaded, and counts without refusing.
 	ReasonDryRun = "DryRun"
 )

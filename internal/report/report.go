@@ -48,6 +48,8 @@ const (
 type Report struct {
 	Role  Role  `json:"role"`
 	Store Store `json:"store,omitempty"`
+	// StoreDown is set while the store does not answer this process.
+	StoreDown bool `json:"storeDown,omitempty"`
 	// Targets are by rules.Target.ID.
 	Targets map[string]Target `json:"targets,omitempty"`
 }

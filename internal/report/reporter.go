@@ -58,8 +58,9 @@ type Reporter struct {
 	changed chan struct{}
 	written int // how many Leases may exist
 
-	mu      sync.Mutex
-	targets map[string]Target
+	mu        sync.Mutex
+	targets   map[string]Target
+	storeDown bool
 }
 
 // NewReporter returns a Reporter that says nothing until it is Run.
@@ -108,6 +109,16 @@ func (r *Reporter) Forget(targetID string) {
 	defer r.mu.Unlock()
 	delete(r.targets, targetID)
 	r.wake()
+}
+
+// SetStoreDown says whether the store has stopped answering.
+func (r *Reporter) SetStoreDown(down bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.storeDown != down {
+		r.storeDown = down
+		r.wake()
+	}
 }
 
 func (r *Reporter) wake() {
@@ -173,10 +184,10 @@ func (r *Reporter) write(ctx context.Context) error {
 // parts cuts the report into pieces that each fit a Lease.
 func (r *Reporter) parts() ([]Report, error) {
 	r.mu.Lock()
-	targets := maps.Clone(r.targets)
+	targets, storeDown := maps.Clone(r.targets), r.storeDown
 	r.mu.Unlock()
 	empty := func() Report {
-		return Report{Role: r.options.Role, Store: r.options.Store, Targets: map[string]Target{}}
+		return Report{Role: r.options.Role, Store: r.options.Store, StoreDown: storeDown, Targets: map[string]Target{}}
 	}
 	parts, size := []Report{empty()}, 0
 	for _, id := range slices.Sorted(maps.Keys(targets)) {

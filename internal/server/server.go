@@ -56,9 +56,6 @@ func Run(ctx context.Context, config Config) error {
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), host.Targets)
 	host.Go(paceCollector)
 	host.Go(governThreads)
-	if host.Store != nil {
-		host.Go(host.probeStore)
-	}
 	ports, err := openPorts(config, host, metrics)
 	if err != nil {
 		return err
@@ -69,6 +66,9 @@ func Run(ctx context.Context, config Config) error {
 		if err := host.keepLease(); err != nil {
 			return err
 		}
+	}
+	if host.Store != nil {
+		host.Go(host.probeStore)
 	}
 	for _, extend := range config.Extensions {
 		if err := extend(host); err != nil {

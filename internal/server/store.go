@@ -26,6 +26,10 @@ func (h *Host) probeStore(ctx context.Context) error {
 			up.Set(1)
 			h.Log.Info("the store answers")
 		}
+		if h.lease != nil && ctx.Err() == nil {
+			// One lost probe should not rewrite the status of every Global policy.
+			h.lease.reporter.SetStoreDown(err != nil && failing)
+		}
 		failing = err != nil
 		select {
 		case <-ctx.Done():
