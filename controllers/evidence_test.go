@@ -180,6 +180,41 @@ var _ = Describe("Enforced", func() {
 		Expect(policy("local").ResourceVersion).To(Equal(bystander))
 	})
 
+	It("renders a rotated token, and needs a new call once the old one is retired", func() {
+		const gateway = "weir-envoy-gateway"
+		applyPolicy("global", on(rules.Envoy, "gateway", 1)+", scope: Global")
+		awaitReady("global")
+		old := must(configMap(gateway)()).Data[output.TokenKey]
+		kubectl("annotate", "configmap", "-n", namespace, gateway, "weir.dev/rotate=now")
+		Eventually(configMap(gateway)).Should(HaveField("Data", HaveKeyWithValue("weir-global.json", Not(ContainSubstring(old)))))
+		rotated := must(configMap(gateway)())
+		Expect(rotated.Data).To(HaveKeyWithValue(output.PreviousTokenKey, old))
+		Expect(rotated.Data["weir-global.json"]).To(ContainSubstring(rotated.Data[output.TokenKey]))
+		Expect(time.Parse(time.RFC3339, rotated.Annotations["weir.dev/previous-token-until"])).To(BeTemporally("~", time.Now().Add(time.Hour), 5*time.Minute))
+		startProcess(report.Options{Role: report.Server, Namespace: systemNamespace}).say(gateway, isCalled)
+		Eventually(condition("global", "Enforced")).Should(HavePrefix("True"))
+
+		kubectl("annotate", "configmap", "-n", namespace, gateway, "--overwrite",
+			"weir.dev/previous-token-until="+time.Now().Add(3*time.Second).Format(time.RFC3339))
+		Eventually(condition("global", "Enforced")).Should(HavePrefix("Unknown Loading"))
+		Expect(must(configMap(gateway)()).Data).To(And(Not(HaveKey(output.PreviousTokenKey)), HaveKeyWithValue(output.TokenKey, rotated.Data[output.TokenKey])))
+	})
+
+	It("is False for Global policies alone while a server lacks its store", func() {
+		const app = "weir-weir-app"
+		applyPolicy("local", on(rules.Weir, "app", 1))
+		applyPolicy("global", on(rules.Weir, "app", 1)+", scope: Global")
+		awaitReady("local", "global")
+		server := startProcess(report.Options{Role: report.Server, Store: report.Valkey, Namespace: systemNamespace})
+		server.SetStoreDown(true)
+		server.say(app, isCalled)
+		Eventually(condition("global", "Enforced")).Should(MatchRegexp("^False StoreDown: .*onStoreFailure: Local"))
+		Eventually(condition("local", "Enforced")).Should(HavePrefix("True"))
+		Expect(health("global")()).To(Equal(kstatus.CurrentStatus))
+		server.SetStoreDown(false)
+		Eventually(condition("global", "Enforced")).Should(HavePrefix("True"))
+	})
+
 	It("takes no call to the check API for proof of Concurrency, nor two memory stores for one count", func() {
 		const app = "weir-weir-app"
 		applyPolicy("rate", on(rules.Weir, "app", 1))

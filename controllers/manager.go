@@ -47,9 +47,11 @@ type Options struct {
 	WatchNamespaces []string
 	LeaderElect     bool
 	// MetricsAddress and HealthAddress are off when empty.
-	MetricsAddress     string
-	HealthAddress      string
-	Server             render.Server
+	MetricsAddress string
+	HealthAddress  string
+	Server         render.Server
+	// ServerCAFile, if any, is where Server.CA was read. Its changes are followed.
+	ServerCAFile       string
 	IstioRootNamespace string
 }
 

@@ -1,8 +1,12 @@
 package controllers_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -10,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/util/cert"
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
@@ -102,6 +107,75 @@ var _ = Describe("An Istio target", Ordered, func() {
 		Eventually(condition("mesh", "Ready")).Should(HavePrefix("False OutputNotOwned: EnvoyFilter"))
 		remove(policy("mesh"))
 		Consistently(specOf(filter)).Should(Equal(`{"priority":1}`))
+	})
+
+	It("lets one of the Services that may share a pod's port limit its open connections", func() {
+		const connections = "layer: L4, algorithm: Concurrency, limits: [{connections: 5}], target: {dataPlane: IstioSidecar, name: %s}"
+		service := func(name, selector string, port int) {
+			apply(fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {selector: {%s}, ports: [{port: %d}]}}`, name, selector, port))
+		}
+		rivals := []string{"a", "b", "c", "d"}
+		for _, rival := range rivals {
+			service(rival, "app: db", 5432)
+			applyPolicy(rival, fmt.Sprintf(connections, rival))
+		}
+		service("admin", "app: db", 9000)
+		service("cache", "app: cache", 5432)
+		applyPolicy("admin", fmt.Sprintf(connections, "admin"))
+		applyPolicy("cache", fmt.Sprintf(connections, "cache"))
+		applyPolicy("requests", on(rules.IstioSidecar, "d", 7))
+		running := startOperator()
+		awaitReady("admin", "cache", "requests")
+		// settle returns the one rival in force.
+		settle := func() (holder string) {
+			GinkgoHelper()
+			Eventually(func(g Gomega) {
+				conflicted := MatchRegexp("^False Conflicted: spec.target.name: Service . may select the same pods")
+				holders := slices.DeleteFunc(slices.Clone(rivals), func(name string) bool { return must(conflicted.Match(condition(name, "Ready")())) })
+				g.Expect(holders).To(HaveLen(1))
+				holder = holders[0]
+			}).Should(Succeed())
+			awaitReady(holder)
+			return holder
+		}
+		holder := settle()
+		running.staysQuiet(func() { kubectl("annotate", "-n", namespace, "ratelimit", "--all", "touched=yes") })
+
+		By("keeping the holder through a restart")
+		running.Kill().Wait()
+		startOperator()
+		Consistently(settle, "1s").Should(Equal(holder))
+
+		By("taking the limit from a Service whose selector moves onto those pods")
+		service("cache", "app: db, role: primary", 5432)
+		Eventually(condition("cache", "Ready")).Should(HavePrefix("False Conflicted"))
+		awaitGone(object("networking.istio.io/v1alpha3", "EnvoyFilter", "weir-istiosidecar-cache"))
+		Expect(settle()).To(Equal(holder))
+		remove(policy("cache"))
+
+		By("passing it on")
+		remove(policy(holder))
+		rivals = slices.DeleteFunc(rivals, func(name string) bool { return name == holder })
+		settle()
+	})
+
+	It("trusts the server's CA, follows its renewal, and copies no key", func() {
+		file := filepath.Join(GinkgoT().TempDir(), "ca.crt")
+		renew := func() string {
+			certificate, key, err := cert.GenerateSelfSignedCertKey("weir", nil, nil)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(os.WriteFile(file, slices.Concat([]byte("\ufeff"), bytes.ReplaceAll(certificate, []byte("\n"), []byte("\r\n")), key), 0o600)).To(Succeed())
+			return string(certificate)
+		}
+		ca := renew()
+		applyService("app: checkout")
+		startOperator("--server-grpc", "https://weir.example:8081", "--server-ca", file)
+		applyPolicy("mesh", on(rules.IstioSidecar, "checkout", 7)+", scope: Global")
+		for range 2 {
+			Eventually(specOf(filter)).Should(ContainSubstring(`"trusted_ca":{"inline_string":%s}`, must(json.Marshal(ca))))
+			Expect(must(configMap(name)()).Data).To(HaveKeyWithValue("ca.crt", ca))
+			ca = renew()
+		}
 	})
 
 	It("is refused in Istio's root namespace", func() {

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,8 +25,8 @@ import (
 )
 
 const (
-	// pollInterval is for the two things that no watch announces: a CRD
-	// arriving, and somebody else's object going away.
+	// pollInterval is for what no watch announces: a CRD arriving, somebody else's
+	// object going away, a neighbour giving up a claim, and a new CA.
 	pollInterval = 3 * time.Second
 	// staleDelay lets a cache catch up after a write found it behind.
 	staleDelay = 20 * time.Millisecond
@@ -43,6 +44,10 @@ type reconciler struct {
 	events   events.EventRecorder
 	metrics  *targetMetrics
 
+	// claiming lets one target at a time take what only one can have in a pod.
+	claiming sync.Mutex
+
+	// mu also guards options.Server.
 	mu sync.Mutex
 	// written outlives a ConfigMap that somebody edits or deletes.
 	written map[rules.Target]state
@@ -56,7 +61,8 @@ type outcome struct {
 	// patchState is empty unless Envoy Gateway has patches to judge.
 	patchState   envoy.PatchState
 	patchMessage string
-	poll         bool
+	// due is how soon to look again without an event, or zero.
+	due time.Duration
 }
 
 // Reconcile brings one target's outputs, and its manifests' status, up to date.
@@ -68,8 +74,8 @@ func (r *reconciler) Reconcile(ctx context.Context, target rules.Target) (reconc
 	switch {
 	case apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: staleDelay}, nil
-	case err == nil && result != nil && result.poll:
-		return reconcile.Result{RequeueAfter: pollInterval}, nil
+	case err == nil && result != nil:
+		return reconcile.Result{RequeueAfter: result.due}, nil
 	}
 	return reconcile.Result{}, err
 }
@@ -84,31 +90,48 @@ func (r *reconciler) sync(ctx context.Context, target rules.Target) (*outcome, e
 	if err != nil {
 		return nil, err
 	}
+	tokenDue, err := r.keepToken(ctx, configMap)
+	if err != nil {
+		return nil, err
+	}
 	before, known := r.recall(target, configMap)
 	if len(manifests) == 0 && configMap == nil && !known {
 		return nil, nil //nolint:nilnil // see above
 	}
-	input := plan.Input{Target: target, Manifests: manifests, Previous: before.set(), Server: r.options.Server, Workload: before.workload}
+	input := plan.Input{Target: target, Manifests: manifests, Previous: before.set(), Server: r.server(), Workload: before.workload}
 	input.Revision = nextRevision(input.Previous)
 	input.Server.Token = cmp.Or(before.token, rand.Text())
-	input.Rewired = before.wiring != "" && before.wiring != wiringOf(input)
+	input.Rewired = before.wiring != "" && before.wiring != wiringOf(input, before)
 	served, err := r.findWorkload(ctx, &input)
 	if err != nil {
 		return nil, err
 	}
-	result := &outcome{poll: !served && len(manifests) > 0}
+	if input.NeedsNeighbours() {
+		r.claiming.Lock()
+		defer r.claiming.Unlock()
+		if input.Neighbours, err = r.neighboursOf(ctx, &input); err != nil {
+			return nil, err
+		}
+	}
+	result := &outcome{due: tokenDue}
 	if result.Plan, err = plan.Make(input); err != nil {
 		return nil, err
 	}
-	after := stateOf(result.Plan, input, before.token)
-	err = r.apply(ctx, result, configMap, after, served)
-	if taken, isTaken := errors.AsType[notOwnedError](err); isTaken {
-		result.fault, result.poll = &plan.Refusal{Reason: v1alpha1.ReasonOutputNotOwned, Message: taken.Error()}, len(manifests) > 0
-		return result, nil
+	err = r.apply(ctx, result, configMap, stateOf(result.Plan, input, before), served)
+	taken, isTaken := errors.AsType[notOwnedError](err)
+	if isTaken {
+		result.fault, err = &plan.Refusal{Reason: v1alpha1.ReasonOutputNotOwned, Message: taken.Error()}, nil
 	} else if err != nil {
 		result.fault = &plan.Refusal{Reason: v1alpha1.ReasonWriteFailed, Message: err.Error()}
 	}
+	if len(manifests) > 0 && (!served || isTaken || len(input.Neighbours) > 0 && slices.ContainsFunc(result.Verdicts, conflicted)) {
+		result.due = pollInterval
+	}
 	return result, err
+}
+
+func conflicted(verdict plan.Verdict) bool {
+	return verdict.Refusal != nil && verdict.Refusal.Reason == v1alpha1.ReasonConflicted
 }
 
 func (r *reconciler) manifestsOf(ctx context.Context, target rules.Target) ([]v1alpha1.Manifest, error) {

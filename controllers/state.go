@@ -20,7 +20,7 @@ const (
 	// which must not be taken for the last good rules.
 	digestAnnotation   = "weir.dev/digest"
 	workloadAnnotation = "weir.dev/workload"
-	// wiringAnnotation tells when the token or the address of `weir serve` has changed.
+	// wiringAnnotation tells when a token, the address or the CA of `weir serve` has changed.
 	wiringAnnotation = "weir.dev/wiring"
 )
 
@@ -31,26 +31,30 @@ var tokenSyntax = regexp.MustCompile(`^[A-Za-z0-9]{22,64}$`)
 type state struct {
 	rulesJSON string
 	token     string
-	workload  *envoy.Workload
+	// previousToken is kept by keepToken, and not restored with a lost ConfigMap.
+	previousToken string
+	workload      *envoy.Workload
 	// wiring is a digest of how callers were told to reach `weir serve`.
 	wiring string
 }
 
 // stateOf keeps a token that was once given out: callers may hold it.
-func stateOf(planned *plan.Plan, input plan.Input, token string) state {
-	after := state{rulesJSON: planned.Files[rules.FileName], token: cmp.Or(planned.Files[output.TokenKey], token), workload: input.Workload}
+func stateOf(planned *plan.Plan, input plan.Input, before state) state {
+	after := state{rulesJSON: planned.Files[rules.FileName], token: cmp.Or(planned.Files[output.TokenKey], before.token), workload: input.Workload}
 	if after.token != "" {
-		after.wiring = wiringOf(input)
+		after.wiring = wiringOf(input, before)
 	}
 	return after
 }
 
-// wiringOf leaves the address out where applications bring their own.
-func wiringOf(input plan.Input) string {
+// wiringOf leaves the address out where applications bring their own. It counts
+// the previous token, since a call with that proves nothing once it is retired.
+func wiringOf(input plan.Input, before state) string {
+	tokens := input.Server.Token + before.previousToken
 	if input.Target.DataPlane == rules.Weir {
-		return digest(input.Server.Token, "")
+		return digest(tokens, "")
 	}
-	return digest(input.Server.Token, input.Server.HTTP.String()+" "+input.Server.GRPC.String())
+	return digest(tokens, input.Server.HTTP.String()+" "+input.Server.GRPC.String()+input.Server.CA)
 }
 
 // set returns the rules in force, or nil if there are none that this version can read.
@@ -93,6 +97,7 @@ func (r *reconciler) recall(target rules.Target, configMap *corev1.ConfigMap) (r
 	if token := configMap.Data[output.TokenKey]; tokenSyntax.MatchString(token) {
 		recalled.token = token
 	}
+	recalled.previousToken = configMap.Data[output.PreviousTokenKey]
 	return recalled, true
 }
 

@@ -51,6 +51,9 @@ func addTargetController(ctx context.Context, mgr manager.Manager, outputs cache
 	}
 	r.optional = &optionalWatches{controller: targets, mapper: mgr.GetRESTMapper(), started: map[schema.GroupVersionKind]bool{}}
 	sources := []source.TypedSource[rules.Target]{watch(outputs, &corev1.ConfigMap{}, targetOfConfigMap), r.reports.source(outputs)}
+	if options.ServerCAFile != "" {
+		sources = append(sources, source.TypedFunc[rules.Target](r.followCA))
+	}
 	for _, empty := range v1alpha1.Manifests() {
 		if err := indexByTarget(ctx, r.inputs, empty, targetOfManifest); err != nil {
 			return fmt.Errorf("watching %s (are Weir's CRDs installed?): %w", empty.KindName(), err)

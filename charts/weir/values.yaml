@@ -52,8 +52,10 @@ server:
   enabled: true
   replicas: 2
   # A kubernetes.io/tls Secret for the Service's name. It turns on TLS on both ports.
-  # Every proxy must trust its CA first, or it passes requests uncounted: see docs/install.md.
   tlsSecret: ""
+  # The key of that Secret that holds the CA, which the operator hands to the proxies.
+  # The operator does not start without it. Set "" only if every caller's system roots have the CA.
+  tlsCAKey: ca.crt
   # A Secret that holds a URL to notify when an outbound quota runs out.
   quotaWebhookSecret:
     name: ""

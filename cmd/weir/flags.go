@@ -11,6 +11,7 @@ import (
 	"github.com/weir-dev/weir/internal/manifest"
 	"github.com/weir-dev/weir/internal/plan"
 	"github.com/weir-dev/weir/internal/render"
+	"github.com/weir-dev/weir/internal/trust"
 )
 
 // fileFlags are the flags of every command that reads manifests.
@@ -48,11 +49,41 @@ func (f *fileFlags) plan(cmd *cobra.Command, options plan.OfflineOptions) ([]*pl
 	return plans, err
 }
 
-// addServerFlags says where rendered configuration finds `weir serve`.
-func addServerFlags(flags *pflag.FlagSet, server *render.Server) {
+// addServerFlags says where rendered configuration finds `weir serve`, and whom it trusts there.
+func addServerFlags(flags *pflag.FlagSet, server *render.Server) *caFile {
 	*server = render.DefaultServer()
 	flags.Var(&server.HTTP, "server-http", "where proxies reach the HTTP port of weir serve; https://HOST:PORT for TLS")
 	flags.Var(&server.GRPC, "server-grpc", "where proxies reach the gRPC port of weir serve; https://HOST:PORT for TLS")
+	return addCAFlag(flags, &server.CA)
+}
+
+// caFile is the flag --server-ca, which reads its file at once.
+type caFile struct {
+	path         string
+	certificates *string
+}
+
+func addCAFlag(flags *pflag.FlagSet, certificates *string) *caFile {
+	file := &caFile{certificates: certificates}
+	flags.Var(file, "server-ca", "the PEM certificates that sign an https weir serve (default: the caller's system roots)")
+	return file
+}
+
+func (f *caFile) Set(path string) (err error) {
+	f.path = path
+	*f.certificates, err = trust.Read(path)
+	return err
+}
+
+func (f *caFile) String() string { return f.path }
+func (*caFile) Type() string     { return "FILE" }
+
+// check refuses a CA for plain text, whose user believes that the calls are encrypted.
+func (f *caFile) check(usesTLS bool) error {
+	if f.path != "" && !usesTLS {
+		return usageError{errors.New("--server-ca: the server's address does not begin with https://, so no call would use it")}
+	}
+	return nil
 }
 
 func addIstioRootFlag(flags *pflag.FlagSet, namespace *string) {

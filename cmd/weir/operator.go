@@ -24,6 +24,7 @@ type operatorFlags struct {
 	controllers.Options
 	kubeconfig     string
 	passwordSecret string
+	ca             *caFile
 }
 
 func newOperatorCommand() *cobra.Command {
@@ -51,7 +52,7 @@ func newOperatorCommand() *cobra.Command {
 	flags.StringVar(&f.MetricsAddress, "metrics-address", "", "serve /metrics here (default: off)")
 	flags.StringVar(&f.HealthAddress, "health-address", "", "serve /healthz and /readyz here (default: off)")
 	flags.StringVar(&f.passwordSecret, "ensure-password-secret", "", "create this Secret with a random password, unless it exists")
-	addServerFlags(flags, &f.Server)
+	f.ca = addServerFlags(flags, &f.Server)
 	addIstioRootFlag(flags, &f.IstioRootNamespace)
 	return cmd
 }
@@ -63,6 +64,10 @@ func (f *operatorFlags) run(ctx context.Context) error {
 			return usageError{fmt.Errorf("--watch-namespaces: %q is no namespace's name; separate names with a comma alone", name)}
 		}
 	}
+	if err := f.ca.check(f.Server.HTTP.TLS || f.Server.GRPC.TLS); err != nil {
+		return err
+	}
+	f.ServerCAFile = f.ca.path
 	config, namespace, err := loadCluster(f.kubeconfig)
 	if err != nil {
 		return err

@@ -3,8 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/signal"
 	"strings"
@@ -39,6 +42,8 @@ type quotaRunOptions struct {
 	guard     quota.Guard
 	tokenFile string
 	inputFile string
+	ca        *caFile
+	roots     string
 }
 
 func newQuotaRunCommand() *cobra.Command {
@@ -66,6 +71,7 @@ or the quota has run out, and 1 when an item failed or quota could not be reserv
 	flags.StringVar(&o.client.Server, "server", "", "the HTTP `URL` of weir serve")
 	flags.StringVar(&o.client.Target, "target", "", "the quota's target, as `NAMESPACE/CONFIGMAP`")
 	flags.StringVar(&o.tokenFile, "token-file", "", "a `FILE` that holds the target's token (default: the token in $WEIR_TOKEN)")
+	o.ca = addCAFlag(flags, &o.roots)
 	flags.StringVar(&o.inputFile, "input", "", "read the items from a `FILE` (default: standard input)")
 	flags.StringVar(&o.job.StateFile, "state", "", "a `FILE` that records finished items, so that the next run does only the rest")
 	flags.StringVar(&o.job.Key, "key", "", "spend the allowance of this `KEY` (default $WEIR_QUOTA_KEY)")
@@ -85,6 +91,14 @@ func (o *quotaRunOptions) run(cmd *cobra.Command, name string, words []string) (
 		return usageError{errors.New("--cost: must be at least 1")}
 	case o.guard.MaxWait < 0 || o.guard.RetryFor < 0:
 		return usageError{errors.New("--max-wait and --retry-for cannot be negative")}
+	}
+	if err := o.ca.check(strings.HasPrefix(o.client.Server, "https://")); err != nil {
+		return err
+	}
+	if o.roots != "" {
+		roots := x509.NewCertPool()
+		roots.AppendCertsFromPEM([]byte(o.roots))
+		o.client.HTTP = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}}}
 	}
 	if o.job.Command, err = quotarun.NewCommand(words); err != nil {
 		return usageError{err}

@@ -14,6 +14,7 @@ func newRenderCommand() *cobra.Command {
 		files  fileFlags
 		format outputFormat
 		dir    string
+		ca     *caFile
 	)
 	options := plan.OfflineOptions{NeedWorkloads: true}
 	cmd := &cobra.Command{
@@ -26,6 +27,9 @@ Gateway. If any manifest is refused, nothing is written.`,
   weir render -f policy.yaml --out rules/ --server-grpc 127.0.0.1:8081`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := ca.check(options.Server.HTTP.TLS || options.Server.GRPC.TLS); err != nil {
+				return err
+			}
 			plans, err := files.plan(cmd, options)
 			switch {
 			case err != nil:
@@ -50,7 +54,7 @@ Gateway. If any manifest is refused, nothing is written.`,
 	format.add(cmd, "yaml")
 	cmd.Flags().StringVar(&dir, "out", "", "write DIR/NAMESPACE/CONFIGMAP/KEY instead of printing")
 	cmd.MarkFlagsMutuallyExclusive("out", "output")
-	addServerFlags(cmd.Flags(), &options.Server)
+	ca = addServerFlags(cmd.Flags(), &options.Server)
 	addIstioRootFlag(cmd.Flags(), &options.IstioRootNamespace)
 	return cmd
 }

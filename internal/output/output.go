@@ -15,8 +15,14 @@ const (
 	DataPlaneLabel = "weir.dev/data-plane"
 	TargetLabel    = "weir.dev/target"
 
+	// RotateAnnotation asks for a new token on a target's ConfigMap, and for a new
+	// key on the RoomKeysSecret. The operator removes it.
+	RotateAnnotation = "weir.dev/rotate"
+
 	// TokenKey is the ConfigMap key of the target's token for `weir serve`.
 	TokenKey = "token"
+	// PreviousTokenKey holds the token before a rotation, for as long as it still works.
+	PreviousTokenKey = "previous-token"
 	// TokenHeader is where rendered configuration sends that token.
 	TokenHeader = "x-weir-token"
 	// CAKey is the ConfigMap key of the certificates that callers of `weir serve` trust.

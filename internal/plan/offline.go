@@ -11,6 +11,7 @@ import (
 	"github.com/weir-dev/weir/internal/compile"
 	"github.com/weir-dev/weir/internal/manifest"
 	"github.com/weir-dev/weir/internal/render"
+	"github.com/weir-dev/weir/internal/render/envoy"
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
@@ -41,12 +42,21 @@ func Offline(documents []manifest.Document, options OfflineOptions) ([]*Plan, er
 		}
 	}
 	var plans []*Plan
+	workloads := map[rules.Target]*envoy.Workload{}
 	refusals := map[v1alpha1.Manifest]*Refusal{}
 	for _, target := range slices.SortedFunc(maps.Keys(byTarget), func(a, b rules.Target) int { return cmp.Compare(a.ID(), b.ID()) }) {
 		input := Input{Target: target, Manifests: byTarget[target], Server: cmp.Or(options.Server, render.DefaultServer())}
 		if kind, has := WorkloadKind(target.DataPlane); has {
 			options.findWorkload(&input, others[objectID{kind.Group, kind.Kind, target.Namespace, target.Name}])
 		}
+		if input.NeedsNeighbours() {
+			for _, earlier := range plans {
+				if input.MayShareWith(earlier.Set.Target, workloads[earlier.Set.Target]) {
+					input.Neighbours = append(input.Neighbours, earlier.Set)
+				}
+			}
+		}
+		workloads[target] = input.Workload
 		plan, err := Make(input)
 		if err != nil {
 			return nil, err

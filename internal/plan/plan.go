@@ -7,9 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/weir-dev/weir/api/v1alpha1"
 	"github.com/weir-dev/weir/internal/compile"
@@ -32,6 +30,8 @@ type Input struct {
 	Rewired bool
 	// Workload is nil for a data plane that has none, and where none is known.
 	Workload *envoy.Workload
+	// Neighbours are the rules in force on the targets that MayShareWith this one.
+	Neighbours []*rules.Set
 	// Obstacle, when set, refuses every manifest and keeps their last good rules.
 	Obstacle *Refusal
 }
@@ -75,18 +75,12 @@ type entry struct {
 	growth int
 }
 
-var beginsWithField = regexp.MustCompile(`^[a-z][][\w.]*: `)
-
 // refuse gives that reason unless the target is full.
 func (e *entry) refuse(cause error, reason string) {
-	message := cause.Error()
 	if errors.Is(cause, errFull) {
 		reason = v1alpha1.ReasonTargetFull
-	} else if beginsWithField.MatchString(message) {
-		// Renderers see no manifest, so some name a field without its parent.
-		message = "spec." + strings.TrimPrefix(message, "spec.")
 	}
-	e.wanted, e.Refusal = nil, &Refusal{Reason: reason, Message: message}
+	e.wanted, e.Refusal = nil, &Refusal{Reason: reason, Message: cause.Error()}
 }
 
 // Make plans a target. No manifest can make it fail, or disturb another.
@@ -109,6 +103,7 @@ func Make(input Input) (*Plan, error) {
 	if input.Target.DataPlane.IsNginx() {
 		p.preferEnforcement()
 	}
+	p.yieldToNeighbours()
 	if err := p.admitAll(); err != nil {
 		return nil, fmt.Errorf("rendering %s: %w", input.Target.ID(), err)
 	}

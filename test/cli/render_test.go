@@ -69,6 +69,17 @@ var _ = Describe("weir validate", func() {
 })
 
 var _ = Describe("weir render", func() {
+	It("refuses a second room on gateway pods that may have one", func() {
+		gateway := func(name, selector string) string {
+			return "---\n{apiVersion: v1, kind: Service, metadata: {name: " + name + "}, spec: {selector: {" + selector + "}}}\n" +
+				"---\n{apiVersion: weir.dev/v1alpha1, kind: WaitingRoom, metadata: {name: " + name + "}, " +
+				"spec: {target: {dataPlane: IstioGateway}, admit: {visitors: 1, period: 1s}}}\n"
+		}
+		Expect(weir(gateway("a", "istio: public")+gateway("b", "istio: private"), "render", "-f", "-").Code).To(BeZero())
+		Expect(weir(gateway("a", "istio: public")+gateway("b", "istio: public, zone: east"), "render", "-f", "-")).To(And(HaveField("Code", 1),
+			HaveField("Err", ContainSubstring("default/b: spec.target.name: Service a may select the same pods and already has a waiting room"))))
+	})
+
 	It("prints the same bytes each time, with no token", func() {
 		first := weir("", "render", "-f", samples, "--server-grpc", "limits.example:9000")
 		Expect(first.Err).To(BeEmpty())
@@ -118,6 +129,8 @@ var _ = DescribeTable("Wrong usage exits 2",
 	Entry(nil, "validate"),
 	Entry(nil, "validate", "policy.yaml"),
 	Entry(nil, "valdate"),
+	Entry(nil, "help", "valdate"),
+	Entry(nil, "render", "-f", "-", "--server-grpc", "https://weir.example:8081", "--server-ca", "render_test.go"),
 	Entry(nil, "operator", "--kubeconfig", "missing", "--watch-namespaces", "a, b"),
 	Entry(nil, "render", "-f", "-", "-o", "xml"),
 	Entry(nil, "render", "-f", "-", "-o", "json", "--out", "dir"),

@@ -127,11 +127,33 @@ var _ = Describe("The chart's server and Valkey", Ordered, func() {
 		s.await(named(&v1alpha1.WaitingRoom{}, shop, "sale"), v1alpha1.ConditionEnforced, metav1.ConditionTrue)
 	})
 
-	It("forgets nothing when Valkey is killed", func() {
+	It("refuses no call while a token is rotated, and the old token once it is revoked", func() {
+		const name = "weir-weir-exports"
+		old := s.output(name)[output.TokenKey]
+		withOld := func() int {
+			return send(http.MethodPost, "http://"+s.ServiceAddress(system, "weir-server", 8080)+"/v1/check",
+				`{"target": "shop/`+name+`", "attributes": {"app.user": "ada"}}`, "Authorization", "Bearer "+old)
+		}
+		s.kubectl("annotate", "configmap", "-n", shop, name, "weir.dev/rotate=now")
+		Consistently(withOld, "1s").Should(Equal(http.StatusTooManyRequests))
+		Eventually(s.output).WithArguments(name).ShouldNot(HaveKeyWithValue(output.TokenKey, old))
+		Eventually(s.check).WithArguments("ada").Should(Equal(http.StatusTooManyRequests))
+		Expect(withOld()).To(Equal(http.StatusTooManyRequests))
+
+		s.kubectl("patch", "configmap", "-n", shop, name, "-p", `{"data":{"previous-token":null}}`)
+		Eventually(withOld).Should(Equal(http.StatusUnauthorized))
+	})
+
+	It("says so while Valkey is down, and forgets nothing when it is killed", func() {
+		valkey.Kill()
+		Expect(s.await(policy("exports"), v1alpha1.ConditionEnforced, metav1.ConditionFalse)).To(And(
+			HaveField("Reason", v1alpha1.ReasonStoreDown), HaveField("Message", ContainSubstring("onStoreFailure: Deny"))))
+		s.await(policy("exports"), v1alpha1.ConditionReady, metav1.ConditionTrue)
 		valkey.Restart()
 		Eventually(s.check).WithArguments("grace").Should(Equal(http.StatusOK))
 		Expect(s.check("ada")).To(Equal(http.StatusTooManyRequests))
 		Expect(reserve()).To(Equal(http.StatusTooManyRequests))
+		s.await(policy("exports"), v1alpha1.ConditionEnforced, metav1.ConditionTrue)
 	})
 
 	// A kill leaves the page cache, so only the setting can show what a node's crash would keep.
@@ -153,8 +175,8 @@ var _ = Describe("The chart's server and Valkey", Ordered, func() {
 
 var _ = Describe("The chart with the user's own store and certificates", Ordered, func() {
 	var (
-		s      site
-		server *node.Pod
+		s                site
+		operator, server *node.Pod
 	)
 	external := []string{"store.kind=external", "store.urlSecret.name=mine", patientStore}
 
@@ -167,22 +189,25 @@ var _ = Describe("The chart with the user's own store and certificates", Ordered
 		certificate := address.Query().Get("ca_file") // for 127.0.0.1, so the server can use it too
 		address.RawQuery = "ca_file=/etc/weir/store/ca.crt"
 		s.kubectl("create", "secret", "generic", "mine", "-n", system, "--from-literal=url="+address.String(), "--from-file=ca.crt="+certificate)
-		s.kubectl("create", "secret", "tls", "server", "-n", system, "--cert", certificate, "--key", strings.TrimSuffix(certificate, "crt")+"key")
+		s.kubectl("create", "secret", "generic", "server", "-n", system, "--type=kubernetes.io/tls", "--from-file=ca.crt="+certificate,
+			"--from-file=tls.crt="+certificate, "--from-file=tls.key="+strings.TrimSuffix(certificate, "crt")+"key")
 		s.install(external...)
-		s.runOperator()
+		operator = s.runOperator()
 		server = s.Run(system, "deployment/weir-server")
 		s.apply(globalPolicy)
 		s.awaitFirstCall()
 		Expect(store.Do("KEYS", "*")).NotTo(BeEmpty())
 	})
 
-	It("serves TLS from a Secret", func(ctx SpecContext) {
+	It("serves TLS from a Secret, whose CA reaches the callers", func(ctx SpecContext) {
 		s.install(append(external, "server.tlsSecret=server")...)
 		server.Kill()
+		operator.Delete()
 		s.runOperator()
 		s.Run(system, "deployment/weir-server")
 		roots := x509.NewCertPool()
-		roots.AppendCertsFromPEM([]byte(s.secret("server", "tls.crt")))
+		Eventually(s.output).WithArguments("weir-weir-exports").Should(HaveKey(output.CAKey))
+		roots.AppendCertsFromPEM([]byte(s.output("weir-weir-exports")[output.CAKey]))
 		for _, port := range []int32{8080, 8081} {
 			dialer := tls.Dialer{Config: &tls.Config{RootCAs: roots, NextProtos: []string{"h2", "http/1.1"}}}
 			connection, err := dialer.DialContext(ctx, "tcp", s.ServiceAddress(system, "weir-server", port))

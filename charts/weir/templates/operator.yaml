@@ -1,5 +1,6 @@
 {{- $self := list . "operator" -}}
 {{- $server := printf "%s%s" (empty .Values.server.tlsSecret | ternary "" "https://") (include "weir.host" (list . "server")) -}}
+{{- $ca := and .Values.server.tlsSecret .Values.server.tlsCAKey -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -21,6 +22,9 @@ spec:
             - --health-address=:9091
             - --server-http={{ $server }}:8080
             - --server-grpc={{ $server }}:8081
+            {{- if $ca }}
+            - --server-ca=/etc/weir/server/ca.crt
+            {{- end }}
             - --istio-root-namespace={{ .Values.operator.istioRootNamespace }}
             {{- with .Values.watchNamespaces }}
             - --watch-namespaces={{ join "," . }}
@@ -42,6 +46,16 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: health}
             periodSeconds: 5
+      {{- if $ca }}
+          volumeMounts:
+            - {name: server-ca, mountPath: /etc/weir/server, readOnly: true}
+      volumes:
+        {{- /* This key alone: the operator has no use for the server's private key. */}}
+        - name: server-ca
+          secret:
+            secretName: {{ quote .Values.server.tlsSecret }}
+            items: [{key: {{ quote $ca }}, path: ca.crt}]
+      {{- end }}
 ---
 apiVersion: v1
 kind: Service

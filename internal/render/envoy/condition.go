@@ -34,7 +34,7 @@ func (t *target) matching(name step, when []rules.Condition) ([]step, error) {
 	for _, condition := range when {
 		more, err := t.condition(condition)
 		if err != nil {
-			return nil, fmt.Errorf("when: %w", err)
+			return nil, fmt.Errorf("spec.when: %w", err)
 		}
 		steps = append(steps, more...)
 	}

@@ -160,7 +160,7 @@ var _ = Describe("Render and Objects", func() {
 
 	const inNetwork = `when: [{attribute: clientIP, operator: In, values: ["%s"]}]`
 	DescribeTable("name the field that Envoy cannot honour", func(message string, dataPlane rules.DataPlane, policies ...string) {
-		Expect(envoy.Render(setOf(dataPlane, policies...), serverWithToken())).Error().To(MatchError(MatchRegexp("^" + message)))
+		Expect(envoy.Render(setOf(dataPlane, policies...), serverWithToken())).Error().To(MatchError(MatchRegexp(`^spec\.` + message)))
 	},
 		func(message string, _ rules.DataPlane, _ ...string) string { return message },
 		Entry(nil, "key: .* host", rules.Envoy, `limits: [{count: 1, period: 1s, key: [host]}]`),
@@ -175,7 +175,7 @@ var _ = Describe("Render and Objects", func() {
 		Entry(nil, "algorithm: .*Local SlidingWindow", rules.Envoy, `algorithm: SlidingWindow`),
 		Entry(nil, "layer: L4 .*EnvoyGateway", rules.EnvoyGateway, `layer: L4`),
 		Entry(nil, "layer: .*app.tier", rules.Envoy, `when: [{attribute: app.tier, operator: Exists}]`),
-		Entry(nil, "period: .*365d", rules.Envoy, `limits: [{count: 1, period: 400d}]`),
+		Entry(nil, "limits: .*365d", rules.Envoy, `limits: [{count: 1, period: 400d}]`),
 		Entry(nil, "limits: .*more than Envoy can count", rules.Envoy, `limits: [{count: 1000000000, period: 1ms}]`),
 		Entry(nil, "limits: .*connections at layer L4", rules.Envoy, `layer: L4, limits: [{count: 1, period: 1s}]`),
 		Entry(nil, "limits: .*p1/default cannot join p0/default", rules.Envoy, `layer: L4`, `layer: L4`),

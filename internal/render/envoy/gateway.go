@@ -45,7 +45,7 @@ func nameListeners(gateway rules.Target, listeners []Listener) (names listenerNa
 func (t *target) patchPolicies(listeners []Listener) ([]*unstructured.Unstructured, error) {
 	names := nameListeners(t.set.Target, listeners)
 	if len(names.byPort) == 0 {
-		return nil, fmt.Errorf("target.name: Gateway %s has no HTTP or HTTPS listener; add one", t.set.Target.Name)
+		return nil, fmt.Errorf("spec.target.name: Gateway %s has no HTTP or HTTPS listener; add one", t.set.Target.Name)
 	}
 	var policies []*unstructured.Unstructured
 	for _, scheme := range []struct {

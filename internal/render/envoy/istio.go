@@ -28,7 +28,7 @@ func (t *target) inline(f filter) (fields, error) {
 // cannot collide with the user's own EnvoyFilters.
 func (t *target) envoyFilter(workload Workload) ([]*unstructured.Unstructured, error) {
 	if len(workload.Selector) == 0 {
-		return nil, fmt.Errorf("target.name: Service %s has no selector, so the limit would reach every pod in the namespace; "+
+		return nil, fmt.Errorf("spec.target.name: Service %s has no selector, so the limit would reach every pod in the namespace; "+
 			"name a Service that has one", t.set.Target.Name)
 	}
 	filters, err := t.filters()

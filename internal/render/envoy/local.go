@@ -170,7 +170,7 @@ func (t *target) keyPart(attribute rules.Attribute) ([][]step, error) {
 	case rules.KindQuery:
 		return [][]step{{readQuery(attribute)}, {queryMatches(attribute, someText, false)}}, nil
 	default:
-		return nil, fmt.Errorf("key: Envoy's local filter cannot normalise %s, so each spelling would get a counter of its own; "+
+		return nil, fmt.Errorf("spec.key: Envoy's local filter cannot normalise %s, so each spelling would get a counter of its own; "+
 			"use scope Global, or a limit with a `when` for each value", attribute)
 	}
 }
@@ -180,10 +180,10 @@ func (t *target) keyPart(attribute rules.Attribute) ([][]step, error) {
 func tokenBucket(l *rules.Limit) (*typev3.TokenBucket, error) {
 	stretch := ceilDiv(shortestFillInterval.Milliseconds(), l.Period.Milliseconds())
 	if l.Count*stretch > math.MaxUint32 {
-		return nil, fmt.Errorf("limits: %d per %s is more than Envoy can count; use scope Global", l.Count, l.Period)
+		return nil, fmt.Errorf("spec.limits: %d per %s is more than Envoy can count; use scope Global", l.Count, l.Period)
 	}
 	if l.Period/rules.Period(l.Count) > slowestToken {
-		return nil, errors.New("period: Envoy's local filters refill at least once in 365d; use scope Global")
+		return nil, errors.New("spec.limits: Envoy's local filters refill at least once in 365d; use scope Global")
 	}
 	return &typev3.TokenBucket{
 		MaxTokens:     uint32(l.Burst),

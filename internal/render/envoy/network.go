@@ -41,11 +41,11 @@ func (t *target) localConnections(algorithm rules.Algorithm) ([]rule, error) {
 		const instead = "use TokenBucket with scope Global, or the data plane NginxStream"
 		switch {
 		case len(r.Key) > 0:
-			return nil, errors.New("key: Envoy's local network filters keep one count for everyone; " + instead)
+			return nil, errors.New("spec.key: Envoy's local network filters keep one count for everyone; " + instead)
 		case len(r.selector().When) > 0:
-			return nil, errors.New("when: Envoy's local network filters count every connection; " + instead)
+			return nil, errors.New("spec.when: Envoy's local network filters count every connection; " + instead)
 		case r.policy.Mode == rules.DryRun:
-			return nil, errors.New("mode: Envoy's local network filters cannot count without refusing; " + instead)
+			return nil, errors.New("spec.mode: Envoy's local network filters cannot count without refusing; " + instead)
 		}
 	}
 	return limits, nil
@@ -67,7 +67,7 @@ func (t *target) connectionRate() (config, error) {
 		return nil, err
 	}
 	if len(limits) > 1 {
-		return nil, fmt.Errorf("limits: Envoy holds one Local connection rate per target, so %s cannot join %s; use scope Global",
+		return nil, fmt.Errorf("spec.limits: Envoy holds one Local connection rate per target, so %s cannot join %s; use scope Global",
 			limits[1].id(), limits[0].id())
 	}
 	bucket, err := tokenBucket(limits[0].Limit)
@@ -84,7 +84,7 @@ func (t *target) connectionGlobal() (config, error) {
 	}
 	closing := only(limits, failsClosed)
 	if slices.ContainsFunc(closing, func(r rule) bool { return len(r.selector().When) > 0 }) {
-		return nil, errors.New("onStoreFailure: with Deny, Envoy's network filter would also close the connections " +
+		return nil, errors.New("spec.onStoreFailure: with Deny, Envoy's network filter would also close the connections " +
 			"that `when` leaves out; drop `when`, or use Local")
 	}
 	attributes, list := collected(limits)

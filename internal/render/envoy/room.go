@@ -69,7 +69,7 @@ func (t *target) unguarded() (all [][]step, err error) {
 	for _, room := range t.set.DenyingRooms() {
 		steps, err := t.matching(constant("room", room.Name), room.When)
 		if err != nil {
-			return nil, fmt.Errorf("onStoreFailure: Deny has Envoy itself match the room's requests: %w", err)
+			return nil, fmt.Errorf("%w (onStoreFailure Deny has Envoy itself match the room's requests)", err)
 		}
 		all = append(all, slices.Concat([]step{unasked.step(), noPreflight.step()}, steps))
 	}
@@ -83,7 +83,7 @@ func (t *target) roomPatches() ([]any, error) {
 		return nil, nil
 	}
 	name := t.cluster + ".room"
-	cluster, err := clusterTo(name, t.server.HTTP, false)
+	cluster, err := t.clusterTo(name, t.server.HTTP, false)
 	if err != nil {
 		return nil, err
 	}

@@ -50,10 +50,10 @@ func (t *target) rateLimitService() *ratelimitv3.RateLimitServiceConfig {
 
 // serverCluster is Weir's own rather than the mesh's, which a narrow Sidecar
 // resource would take away, leaving every call to fail open.
-func (t *target) serverCluster() (fields, error) { return clusterTo(t.cluster, t.server.GRPC, true) }
+func (t *target) serverCluster() (fields, error) { return t.clusterTo(t.cluster, t.server.GRPC, true) }
 
 // clusterTo speaks HTTP/2 for gRPC, and otherwise HTTP/1.1.
-func clusterTo(name string, endpoint render.Endpoint, grpc bool) (fields, error) {
+func (t *target) clusterTo(name string, endpoint render.Endpoint, grpc bool) (fields, error) {
 	address := &corev3.Address{Address: &corev3.Address_SocketAddress{SocketAddress: &corev3.SocketAddress{
 		Address: endpoint.Host, PortSpecifier: &corev3.SocketAddress_PortValue{PortValue: uint32(endpoint.Port)},
 	}}}
@@ -83,7 +83,7 @@ func clusterTo(name string, endpoint render.Endpoint, grpc bool) (fields, error)
 		cluster.CircuitBreakers.Thresholds[0].MaxConnections = wrapperspb.UInt32(mostCalls)
 	}
 	if endpoint.TLS {
-		cluster.TransportSocket = verifiedTLS(endpoint.Host, protocol)
+		cluster.TransportSocket = verifiedTLS(endpoint.Host, protocol, t.server.CA)
 	}
 	if err := cluster.ValidateAll(); err != nil {
 		return nil, err
@@ -91,12 +91,16 @@ func clusterTo(name string, endpoint render.Endpoint, grpc bool) (fields, error)
 	return toFields(cluster)
 }
 
-func verifiedTLS(host, protocol string) *corev3.TransportSocket {
+func verifiedTLS(host, protocol, ca string) *corev3.TransportSocket {
+	roots := &corev3.DataSource{Specifier: &corev3.DataSource_Filename{Filename: systemRoots}}
+	if ca != "" {
+		roots.Specifier = &corev3.DataSource_InlineString{InlineString: ca}
+	}
 	name := &tlsv3.SubjectAltNameMatcher{SanType: tlsv3.SubjectAltNameMatcher_IP_ADDRESS, Matcher: exact(host)}
 	context := &tlsv3.UpstreamTlsContext{CommonTlsContext: &tlsv3.CommonTlsContext{
 		AlpnProtocols: []string{protocol},
 		ValidationContextType: &tlsv3.CommonTlsContext_ValidationContext{ValidationContext: &tlsv3.CertificateValidationContext{
-			TrustedCa:                 &corev3.DataSource{Specifier: &corev3.DataSource_Filename{Filename: systemRoots}},
+			TrustedCa:                 roots,
 			MatchTypedSubjectAltNames: []*tlsv3.SubjectAltNameMatcher{name},
 		}},
 	}}

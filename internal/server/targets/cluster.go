@@ -65,16 +65,20 @@ func rulesAndToken(object any) (any, error) {
 	if !isConfigMap {
 		return object, nil
 	}
-	return &corev1.ConfigMap{
+	kept := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, ResourceVersion: full.ResourceVersion},
-		Data:       map[string]string{rules.FileName: full.Data[rules.FileName], output.TokenKey: full.Data[output.TokenKey]},
-	}, nil
+		Data:       map[string]string{},
+	}
+	for _, key := range []string{rules.FileName, output.TokenKey, output.PreviousTokenKey} {
+		kept.Data[key] = full.Data[key]
+	}
+	return kept, nil
 }
 
 func (r *Registry) putConfigMap(object any) {
 	if configMap, isConfigMap := object.(*corev1.ConfigMap); isConfigMap {
 		r.put(cache.MetaObjectToName(configMap).String(),
-			[]byte(configMap.Data[rules.FileName]), tokenAccess(configMap.Data[output.TokenKey]))
+			[]byte(configMap.Data[rules.FileName]), tokenAccess(configMap.Data[output.TokenKey], configMap.Data[output.PreviousTokenKey]))
 	}
 }
 

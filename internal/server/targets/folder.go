@@ -117,9 +117,15 @@ func (s *folderScanner) scan() error {
 	return nil
 }
 
+func (s *folderScanner) token(id, key string) (string, error) {
+	text, err := os.ReadFile(filepath.Join(s.dir, id, key))
+	return strings.TrimPrefix(string(text), "\ufeff"), err
+}
+
 func (s *folderScanner) refresh(id string, entry *folderEntry) error {
-	token, err := os.ReadFile(filepath.Join(s.dir, id, output.TokenKey))
-	who := tokenAccess(strings.TrimPrefix(string(token), "\ufeff"))
+	token, err := s.token(id, output.TokenKey)
+	previous, _ := s.token(id, output.PreviousTokenKey) // there is one only during a rotation
+	who := tokenAccess(token, previous)
 	if errors.Is(err, fs.ErrNotExist) {
 		// A token file that goes, as when the tree is rendered anew, opens nothing.
 		who = entry.access

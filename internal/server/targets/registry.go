@@ -34,14 +34,19 @@ type Target struct {
 // access says who may call. The zero value admits nobody.
 type access struct {
 	anyone bool
-	token  string
+	// tokens are the current one and, during a rotation, the one before.
+	tokens [2]string
 }
 
-func tokenAccess(token string) access { return access{token: strings.TrimSpace(token)} }
+func tokenAccess(current, previous string) access {
+	return access{tokens: [...]string{strings.TrimSpace(current), strings.TrimSpace(previous)}}
+}
 
 // Admits reports whether a caller with that token may use the target.
 func (t *Target) Admits(token string) bool {
-	return t.access.anyone || token != "" && subtle.ConstantTimeCompare([]byte(token), []byte(t.access.token)) == 1
+	return t.access.anyone || token != "" && slices.ContainsFunc(t.access.tokens[:], func(good string) bool {
+		return subtle.ConstantTimeCompare([]byte(token), []byte(good)) == 1
+	})
 }
 
 // FirstCall is true the first time that it is asked about a kind of rule.
@@ -109,10 +114,15 @@ func (r *Registry) countAccess(target *Target, delta int) {
 	case target == nil:
 	case target.access.anyone:
 		r.open += delta
-	case target.access.token != "":
-		hash := maphash.String(r.seed, target.access.token)
-		if r.tokens[hash] += delta; r.tokens[hash] == 0 {
-			delete(r.tokens, hash)
+	default:
+		for _, token := range target.access.tokens {
+			if token == "" {
+				continue
+			}
+			hash := maphash.String(r.seed, token)
+			if r.tokens[hash] += delta; r.tokens[hash] == 0 {
+				delete(r.tokens, hash)
+			}
 		}
 	}
 }

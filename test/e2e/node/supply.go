@@ -65,7 +65,13 @@ func (p *Pod) SyncVolumes() {
 		case volume.Secret != nil:
 			var secret corev1.Secret
 			p.await(volume.Secret.SecretName, &secret)
-			files = secret.Data
+			if len(volume.Secret.Items) == 0 {
+				files = secret.Data
+			}
+			for _, item := range volume.Secret.Items {
+				gomega.Expect(secret.Data).To(gomega.HaveKey(item.Key))
+				files[item.Path] = secret.Data[item.Key]
+			}
 		}
 		for name, content := range files {
 			gomega.Expect(os.WriteFile(filepath.Join(p.volumes[volume.Name], name), content, 0o644)).To(gomega.Succeed())
