@@ -10,6 +10,16 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	commonv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/common/ratelimit/v3"
+	rlsv3 "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
+	. "github.com/onsi/gomega"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/weir-dev/weir/internal/output"
+	"github.com/weir-dev/weir/test/rig/crowd"
 )
 
 // tally counts the answers to one kind of request. Status 0 is no answer.
@@ -64,6 +74,37 @@ func (l *load) stop() {
 	l.cancel()
 	l.callers.Wait()
 	l.client.CloseIdleConnections()
+}
+
+// envoy returns a caller of a server's gRPC port, which words its answers as Envoy would to a client.
+func (l *load) envoy(address, target, token string) (ask func(attribute, value string) int) {
+	conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	Expect(err).NotTo(HaveOccurred())
+	context.AfterFunc(l.ctx, func() { _ = conn.Close() })
+	ctx := metadata.AppendToOutgoingContext(l.ctx, output.TokenHeader, token)
+	return func(attribute, value string) int {
+		answer, err := rlsv3.NewRateLimitServiceClient(conn).ShouldRateLimit(ctx, &rlsv3.RateLimitRequest{
+			Domain:      target,
+			Descriptors: []*commonv3.RateLimitDescriptor{{Entries: []*commonv3.RateLimitDescriptor_Entry{{Key: attribute, Value: value}}}},
+		})
+		switch {
+		case err != nil:
+			return 0
+		case answer.GetOverallCode() == rlsv3.RateLimitResponse_OK:
+			return http.StatusOK
+		}
+		return http.StatusTooManyRequests
+	}
+}
+
+// visit reports whether a new visitor got through a room before the load stopped.
+func (l *load) visit(site, path string) bool {
+	for visitor := crowd.NewVisitor(site); l.ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+		if _, err := visitor.Queue(l.ctx, path); err == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // status makes a request that may fail, and returns 0 if it does.

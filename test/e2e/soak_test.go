@@ -28,10 +28,11 @@ import (
 var soakTime = flag.Duration("soak.time", 10*time.Minute, "how long to keep starting rounds of faults")
 
 const (
-	// allowance is the most that a key may ever get, from the policy daily or from the quota.
+	// allowance is the most that a key may ever get, from the policies daily and proxied or from the quota.
 	allowance = 20
-	// perSecond and burst are those of the policies paced and front.
+	// perSecond and burst are those of the policies paced and front, and of the room.
 	perSecond, burst = 10, 10
+	crowdSize        = 40
 	outage           = 2 * time.Second
 )
 
@@ -68,7 +69,29 @@ spec:
   layer: L7
   algorithm: TokenBucket
   target: {dataPlane: Nginx, name: edge}
+  when: [{attribute: path, operator: NotPrefix, values: [/sale]}]
   limits: [{requests: 10, period: 1s, burst: 10}]
+---
+apiVersion: weir.dev/v1alpha1
+kind: RateLimitPolicy
+metadata: {name: proxied, namespace: shop}
+spec:
+  layer: L7
+  algorithm: SlidingWindow
+  scope: Global
+  onStoreFailure: Deny
+  target: {dataPlane: Envoy, name: gateway}
+  key: [header.x-user]
+  limits: [{requests: 20, period: 1d}]
+---
+apiVersion: weir.dev/v1alpha1
+kind: WaitingRoom
+metadata: {name: sale, namespace: shop}
+spec:
+  target: {dataPlane: Nginx, name: edge}
+  when: [{attribute: path, operator: Prefix, values: [/sale]}]
+  admit: {visitors: 10, period: 1s}
+  onStoreFailure: Deny
 ---
 apiVersion: weir.dev/v1alpha1
 kind: OutboundQuota
@@ -83,9 +106,9 @@ type soak struct {
 	site
 	operator, valkey, steady, victim, edge *node.Pod
 
-	token                      string
-	began                      time.Time
-	daily, quota, paced, front *tally
+	token, envoyToken                         string
+	began                                     time.Time
+	daily, proxied, quota, paced, front, room *tally
 	// unanswered counts the calls that the steady server dropped.
 	unanswered atomic.Int64
 	probes     int
@@ -100,17 +123,19 @@ func (s *soak) nextPhase() {
 }
 
 func newSoak() *soak {
-	s := &soak{site: newSite(), daily: newTally(), quota: newTally(), paced: newTally(), front: newTally()}
+	s := &soak{site: newSite(), daily: newTally(), proxied: newTally(), quota: newTally(), paced: newTally(), front: newTally(), room: newTally()}
 	s.install(patientStore)
 	s.kubectl("apply", "-k", rig.Path("examples", "nginx"))
 	s.operator, s.valkey = s.runOperator(), s.Run(system, "statefulset/weir-valkey")
 	s.apply(soakManifests)
 	s.await(named(&v1alpha1.OutboundQuota{}, shop, "provider"), v1alpha1.ConditionReady, metav1.ConditionTrue)
 	s.awaitConvergence()
-	s.steady, s.victim = s.Run(system, "deployment/weir-server"), s.Run(system, "deployment/weir-server")
+	// The Service, and so the room, prefers the pod that came first.
+	s.victim, s.steady = s.Run(system, "deployment/weir-server"), s.Run(system, "deployment/weir-server")
 	s.edge = s.Run(shop, "deployment/edge")
 	s.await(policy("front"), v1alpha1.ConditionEnforced, metav1.ConditionTrue)
 	s.token, s.began = s.output("weir-weir-exports")[output.TokenKey], time.Now()
+	s.envoyToken = s.output("weir-envoy-gateway")[output.TokenKey]
 	s.nextPhase()
 	return s
 }
@@ -154,12 +179,24 @@ func (s *soak) startLoad(ctx SpecContext) *load {
 			key := s.key(n)
 			s.quota.add(key, s.reserve(l, server, key))
 		})
+		ask := l.envoy(server.Address("grpc"), "shop/weir-envoy-gateway", s.envoyToken)
+		l.every(interval, func(n int) {
+			key := s.key(n)
+			s.proxied.add(key, ask("header.x-user", key))
+		})
 		l.every(interval, func(int) {
 			status := s.call(l, server, "/v1/check", `"attributes": {"app.paced": "yes"}`)
 			s.paced.add(fmt.Sprint(s.phase.Load()), status)
 		})
 	}
 	l.every(interval, func(int) { s.front.add("", l.status(http.MethodGet, "http://"+s.edge.Address("http"), "", "")) })
+	for range crowdSize {
+		l.every(interval, func(int) {
+			if l.visit("http://"+s.edge.Address("http"), "/sale") {
+				s.room.add(fmt.Sprint(s.phase.Load()), http.StatusOK)
+			}
+		})
+	}
 	l.every(500*time.Millisecond, func(n int) { s.edit(l, n) })
 	return l
 }
@@ -239,7 +276,7 @@ func (s *soak) awaitConvergence() (policies map[string]int64) {
 			policies[p.Name] = p.Generation
 		}
 		written := map[string]int64{}
-		for _, name := range []string{"weir-nginx-edge", "weir-weir-exports"} {
+		for _, name := range []string{"weir-nginx-edge", "weir-weir-exports", "weir-envoy-gateway"} {
 			set, err := rules.Parse([]byte(s.output(name)[rules.FileName]))
 			g.Expect(err).NotTo(HaveOccurred())
 			for _, p := range set.Policies {

@@ -15,14 +15,14 @@ import (
 )
 
 func (s *soak) expectContractsKept() {
-	for name, t := range map[string]*tally{"daily": s.daily, "quota": s.quota, "paced": s.paced, "front": s.front} {
+	for name, t := range map[string]*tally{"daily": s.daily, "proxied": s.proxied, "quota": s.quota, "paced": s.paced, "front": s.front, "room": s.room} {
 		AddReportEntry("answers of "+name, fmt.Sprint(t.statuses))
 		for status := range t.statuses {
 			Expect(status).To(BeElementOf(0, http.StatusOK, http.StatusTooManyRequests, http.StatusServiceUnavailable), name)
 		}
 	}
 	Expect(s.unanswered.Load()).To(BeZero(), "calls that the server which was never killed did not answer")
-	for _, t := range []*tally{s.daily, s.quota} {
+	for _, t := range []*tally{s.daily, s.proxied, s.quota} {
 		Expect(t.passedByKey()).To(And(HaveEach(BeNumerically("<=", allowance)), ContainElement(allowance)))
 	}
 	bucket := burst + perSecond*time.Since(s.began).Seconds()
@@ -44,7 +44,10 @@ func (s *soak) expectPaceKept() {
 		}
 		// Each server's caller may have had a call under way when the phase began.
 		Expect(s.paced.passedByKey()[fmt.Sprint(i)]).To(And(BeNumerically("<=", most+servers), BeNumerically(">", refill/2)), "phase %d", i)
+		// A visitor is counted a moment after the room has let it in.
+		Expect(s.room.passedByKey()[fmt.Sprint(i)]).To(BeNumerically("<=", 2*burst+refill), "the room in phase %d", i)
 	}
+	Expect(s.room.statuses[http.StatusOK]).To(BeNumerically(">", perSecond*time.Since(s.began).Seconds()/2), "the room's admissions")
 }
 
 // expectEditsLoaded also shows that there were edits, since the load ignores those that fail.
