@@ -3,6 +3,7 @@ package draft
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -24,22 +25,10 @@ func New(namespace, name string, spec v1alpha1.RateLimitPolicySpec) *v1alpha1.Ra
 	return policy
 }
 
-// Check gives the verdict of `weir validate` on the policy as it would be
-// printed, and states each of its limits in words.
+// Check gives the verdict of `weir validate` on the policy, and states each of its limits in words.
 func Check(policy *v1alpha1.RateLimitPolicy) (effective []string, err error) {
-	text, err := YAML(policy)
-	if err != nil {
-		return nil, err
-	}
-	var plans []*plan.Plan
-	documents, err := manifest.Parse(policy.Name, text)
-	if err == nil {
-		plans, err = plan.Offline(documents, plan.OfflineOptions{})
-	}
-	// A draft has no file, so the position would only confuse.
-	if problems, refused := errors.AsType[manifest.Problems](err); refused {
-		return nil, errors.New(problems[0].Message)
-	} else if err != nil {
+	plans, faults, err := judge([]*v1alpha1.RateLimitPolicy{policy})
+	if err = cmp.Or(err, faults[0]); err != nil {
 		return nil, err
 	}
 	set := plans[0].Set
@@ -47,6 +36,48 @@ func Check(policy *v1alpha1.RateLimitPolicy) (effective []string, err error) {
 		effective = append(effective, plan.Effective(set.Target.DataPlane, &set.Policies[0], &set.Policies[0].Limits[i]))
 	}
 	return effective, nil
+}
+
+// Faults gives the verdict of `weir validate` on the policies together: for each, nil or why it is refused.
+func Faults(policies []*v1alpha1.RateLimitPolicy) ([]error, error) {
+	_, faults, err := judge(policies)
+	return faults, err
+}
+
+func judge(policies []*v1alpha1.RateLimitPolicy) (plans []*plan.Plan, faults []error, err error) {
+	faults = make([]error, len(policies))
+	// Each policy is a line of JSON. A draft has no file, so its position serves only to find it again.
+	blame := func(err error, before int) error {
+		problems, refused := errors.AsType[manifest.Problems](err)
+		if !refused {
+			return err
+		}
+		for _, problem := range problems {
+			at := before + problem.Line - 1
+			faults[at] = cmp.Or(faults[at], errors.New(problem.Message))
+		}
+		return nil
+	}
+	const batch = 500 // keeps far below the limit on a file's size
+	var documents []manifest.Document
+	for before := 0; before < len(policies); before += batch {
+		var lines bytes.Buffer
+		for _, policy := range policies[before:min(before+batch, len(policies))] {
+			if err := json.NewEncoder(&lines).Encode(policy); err != nil {
+				return nil, faults, err
+			}
+		}
+		valid, err := manifest.Parse("draft", lines.Bytes())
+		if err := blame(err, before); err != nil {
+			return nil, faults, err
+		}
+		for _, document := range valid {
+			document.Line += before
+			documents = append(documents, document)
+		}
+	}
+	plans, err = plan.Offline(documents, plan.OfflineOptions{})
+	return plans, faults, blame(err, 0)
 }
 
 // YAML prints a policy as a person would write it, under lines of comment.

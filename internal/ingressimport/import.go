@@ -16,7 +16,6 @@ import (
 	"github.com/weir-dev/weir/internal/compile"
 	"github.com/weir-dev/weir/internal/draft"
 	"github.com/weir-dev/weir/internal/manifest"
-	"github.com/weir-dev/weir/internal/plan"
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
@@ -82,7 +81,7 @@ func Import(documents []manifest.Document, options Options) (*Result, error) {
 	for _, ingress := range ingresses {
 		c.convert(ingress)
 	}
-	if err := c.dropWhatDoesNotFit(); err != nil {
+	if err := c.dropRefused(); err != nil {
 		return nil, err
 	}
 	if len(c.Policies) > 0 {
@@ -229,7 +228,7 @@ func (c *converter) spec(algorithm rules.Algorithm, counts []v1alpha1.Limit, all
 	return spec
 }
 
-// add keeps a policy only if it is valid. One with too many limits becomes several.
+// add makes several policies of one with too many limits.
 func (c *converter) add(ingress *networkingv1.Ingress, annotations, suffix string, spec v1alpha1.RateLimitPolicySpec) {
 	const maxLimits = 16
 	namespace, name := cmp.Or(c.target.Namespace, ingress.Namespace), ingress.Name+suffix
@@ -238,31 +237,20 @@ func (c *converter) add(ingress *networkingv1.Ingress, annotations, suffix strin
 	}
 	for spec.Limits = range slices.Chunk(spec.Limits, maxLimits) {
 		policy := draft.New(namespace, c.unusedName(namespace, name), spec)
-		if _, err := draft.Check(policy); err != nil {
-			c.Lost = append(c.Lost, note(ingress, "%s: %v", annotations, err))
-			return
-		}
 		c.Policies, c.origins = append(c.Policies, policy), append(c.origins, note(ingress, "%s", annotations))
 	}
 }
 
-// dropWhatDoesNotFit checks the policies together, because a target can be full.
-func (c *converter) dropWhatDoesNotFit() error {
-	documents := make([]manifest.Document, len(c.Policies))
-	for i, policy := range c.Policies {
-		documents[i] = manifest.Document{Position: manifest.Position{Line: i}, Manifest: policy}
+// dropRefused checks the policies together, because a target can be full.
+func (c *converter) dropRefused() error {
+	faults, err := draft.Faults(c.Policies)
+	for i, fault := range faults {
+		if origin := c.origins[i]; fault != nil {
+			c.Policies[i], c.Lost = nil, append(c.Lost, Note{origin.Ingress, origin.Text + ": " + fault.Error()})
+		}
 	}
-	_, err := plan.Offline(documents, plan.OfflineOptions{})
-	problems, refused := errors.AsType[manifest.Problems](err)
-	if !refused {
-		return err
-	}
-	for _, problem := range problems {
-		origin := c.origins[problem.Line]
-		c.Policies[problem.Line], c.Lost = nil, append(c.Lost, Note{origin.Ingress, origin.Text + ": " + problem.Message})
-	}
-	c.Policies = compile.Without(c.Policies, nil)
-	return nil
+	c.Policies, c.Lost = compile.Without(c.Policies, nil), slices.Compact(c.Lost)
+	return err
 }
 
 func (c *converter) unusedName(namespace, wanted string) string {
