@@ -35,18 +35,26 @@ func (f *fileFlags) load(cmd *cobra.Command) ([]manifest.Document, error) {
 	return f.loader.Load(f.paths, cmd.InOrStdin())
 }
 
-// plan loads and plans. An error of type manifest.Problems lists the faults of both steps.
-func (f *fileFlags) plan(cmd *cobra.Command, options plan.OfflineOptions) ([]*plan.Plan, error) {
+// plan loads, plans and runs further checks. An error of type manifest.Problems lists the faults of all steps.
+func (f *fileFlags) plan(cmd *cobra.Command, options plan.OfflineOptions, checks ...func([]manifest.Document) manifest.Problems) ([]*plan.Plan, error) {
 	documents, err := f.load(cmd)
-	unread, refused := errors.AsType[manifest.Problems](err)
+	problems, refused := errors.AsType[manifest.Problems](err)
 	if err != nil && !refused {
 		return nil, err
 	}
 	plans, err := plan.Offline(documents, options)
-	if unplanned, alsoRefused := errors.AsType[manifest.Problems](err); refused && (err == nil || alsoRefused) {
-		return plans, append(unread, unplanned...)
+	unplanned, refused := errors.AsType[manifest.Problems](err)
+	if err != nil && !refused {
+		return nil, err
 	}
-	return plans, err
+	problems = append(problems, unplanned...)
+	for _, check := range checks {
+		problems = append(problems, check(documents)...)
+	}
+	if len(problems) > 0 {
+		return plans, problems
+	}
+	return plans, nil
 }
 
 // addServerFlags says where rendered configuration finds `weir serve`, and whom it trusts there.

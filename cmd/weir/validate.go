@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-dev/weir/internal/bootstrap"
 	"github.com/weir-dev/weir/internal/manifest"
 	"github.com/weir-dev/weir/internal/plan"
 )
@@ -13,8 +16,9 @@ import (
 func init() { subcommands = append(subcommands, newValidateCommand) }
 
 type validation struct {
-	Valid    int               `json:"valid"`
-	Problems manifest.Problems `json:"problems"`
+	Valid      int               `json:"valid"`
+	Bootstraps int               `json:"validBootstraps,omitempty"`
+	Problems   manifest.Problems `json:"problems"`
 }
 
 func newValidateCommand() *cobra.Command {
@@ -27,17 +31,22 @@ func newValidateCommand() *cobra.Command {
 		Use:   "validate -f FILE",
 		Short: "Give the API server's and the operator's verdict on manifests, offline",
 		Long: `Validate applies the CRDs' own schema and CEL rules, and then compiles each
-target as the operator would. Objects of other kinds are passed over.`,
+target as the operator would. It also checks the wiring of any Envoy bootstrap
+that has Weir's slots, alone or in a ConfigMap. Other objects are passed over.`,
 		Example: `  weir validate -f policy.yaml
   kustomize build overlays/prod | weir validate -f -`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			plans, err := files.plan(cmd, options)
+			var result validation
+			plans, err := files.plan(cmd, options, func(documents []manifest.Document) (problems manifest.Problems) {
+				result.Bootstraps, problems = bootstrap.Check(documents)
+				return problems
+			})
 			problems, refused := errors.AsType[manifest.Problems](err)
 			if err != nil && (!refused || !format.json) {
 				return err
 			}
-			result := validation{Problems: append(manifest.Problems{}, problems...)}
+			result.Problems = append(manifest.Problems{}, problems...)
 			for _, target := range plans {
 				result.Valid += len(target.Set.Policies) + len(target.Set.Rooms) + len(target.Set.Quotas)
 			}
@@ -58,11 +67,16 @@ target as the operator would. Objects of other kinds are passed over.`,
 }
 
 func (v validation) summary() string {
-	switch v.Valid {
-	case 0:
-		return "The input holds no RateLimitPolicy, WaitingRoom or OutboundQuota."
-	case 1:
-		return "1 manifest is valid."
+	var sentences []string
+	count := func(n int, what string) {
+		if n == 1 {
+			sentences = append(sentences, "1 "+what+" is valid.")
+		} else if n > 1 {
+			sentences = append(sentences, fmt.Sprintf("%d %ss are valid.", n, what))
+		}
 	}
-	return fmt.Sprintf("%d manifests are valid.", v.Valid)
+	count(v.Valid, "manifest")
+	count(v.Bootstraps, "Envoy bootstrap")
+	return cmp.Or(strings.Join(sentences, " "),
+		"The input holds no RateLimitPolicy, WaitingRoom or OutboundQuota, and no Envoy bootstrap with Weir's slots.")
 }

@@ -62,6 +62,14 @@ var _ = Describe("weir validate", func() {
 			HaveField("Out", And(ContainSubstring(`"valid": 1`), ContainSubstring(`"line": 12`)))))
 	})
 
+	It("checks an Envoy bootstrap beside the policies", func() {
+		example := rig.Path("examples", "envoy")
+		Expect(weir("", "validate", "-f", example)).To(Equal(result{Out: "1 manifest is valid. 1 Envoy bootstrap is valid.\n"}))
+		trusting := strings.Replace(string(rig.Must(os.ReadFile(filepath.Join(example, "envoy.yaml")))), "use_remote_address: true", "", 1)
+		Expect(weir(trusting, "validate", "-f", example, "-f", "-")).To(And(HaveField("Code", 1),
+			HaveField("Err", MatchRegexp(`^Error: stdin:1: Envoy bootstrap: static_resources\S+use_remote_address: not set.*\n$`))))
+	})
+
 	It("takes an Istio target's Service to be in the cluster, but not in the root namespace", func() {
 		Expect(weir(sidecar, "validate", "-f", "-").Code).To(BeZero())
 		Expect(weir(sidecar, "validate", "-f", "-", "-n", "istio-system").Err).To(ContainSubstring("root namespace"))

@@ -24,6 +24,13 @@ func Path(parts ...string) string {
 	return filepath.Join(filepath.Dir(thisFile), "..", "..", filepath.Join(parts...))
 }
 
+// Must returns the value, or fails the spec.
+func Must[T any](value T, err error) T {
+	ginkgo.GinkgoHelper()
+	gomega.Expect(err).NotTo(gomega.HaveOccurred())
+	return value
+}
+
 // FindTool looks for a program in ./bin and then on PATH.
 func FindTool(name string) (string, error) {
 	if path, err := exec.LookPath(Path("bin", name)); err == nil {

@@ -39,6 +39,20 @@ var slots = []*slot{
 	newSlot("weir-deny", rules.L7, (*target).denyFilter, idleLocal(denyStats)),
 }
 
+// ServerCluster is the name that a plain Envoy's bootstrap gives to `weir serve`.
+const ServerCluster = "weir"
+
+// Slots names a layer's slots, in order.
+func Slots(layer rules.Layer) []string {
+	var names []string
+	for _, slot := range slots {
+		if slot.layer == layer {
+			names = append(names, slot.name)
+		}
+	}
+	return names
+}
+
 // target is one rendering of a set.
 type target struct {
 	set    *rules.Set
@@ -48,7 +62,7 @@ type target struct {
 }
 
 func newTarget(set *rules.Set, server render.Server) *target {
-	return &target{set: set, server: server, cluster: "weir"}
+	return &target{set: set, server: server, cluster: ServerCluster}
 }
 
 func (t *target) is(dataPlane rules.DataPlane) bool { return t.set.Target.DataPlane == dataPlane }
