@@ -71,7 +71,7 @@ func starterFor(set *rules.Set) (*starter, error) {
 		for j := range policy.Limits {
 			f, err := filterFor(set.Target, policy, &policy.Limits[j])
 			if err != nil {
-				return nil, fmt.Errorf("limits[%d]: %w", j, err)
+				return nil, fmt.Errorf("spec.limits[%d].%w", j, err)
 			}
 			out.Filters = append(out.Filters, f)
 		}
@@ -89,14 +89,17 @@ func starterFor(set *rules.Set) (*starter, error) {
 
 func checkBucket4j(p *rules.Policy) error {
 	if p.Scope == rules.Global && p.OnStoreFailure != rules.FailDeny {
-		return errors.New("onStoreFailure: Bucket4j fails a request when its cache fails; use Deny, or dataPlane Weir")
+		return errors.New("spec.onStoreFailure: Bucket4j fails a request when its cache fails; use Deny, or dataPlane Weir")
+	}
+	if _, err := whenExpression(p.When); err != nil {
+		return fmt.Errorf("spec.when: %w", err)
 	}
 	return checkPolicy(rules.Bucket4j, rules.TokenBucket, p)
 }
 
 func filterFor(target rules.Target, p *rules.Policy, l *rules.Limit) (filter, error) {
 	if l.Count > l.Period.Duration().Nanoseconds() {
-		return filter{}, errors.New("refills faster than Bucket4j's one token a nanosecond; lower requests")
+		return filter{}, errors.New("requests: Bucket4j refills at most one token a nanosecond; lower it")
 	}
 	prefix, version := bucketIdentity(target, p, l)
 	key, err := keyExpression(prefix, l.Key)

@@ -23,12 +23,18 @@ const heading = "# Written by Weir. Edit the RateLimitPolicy, not this file.\n"
 type properties struct {
 	Instances map[string]instance `yaml:"resilience4j.ratelimiter.instances,omitempty"`
 	Bucket4j  *starter            `yaml:"bucket4j,omitempty"`
+
+	WebFluxCheck    string `yaml:"spring.webflux.multipart.headers-charset,omitempty"`
+	SecondListCheck string `yaml:"error.path,omitempty"`
 }
 
 // Render returns application.yaml for a normalized set.
 func Render(set *rules.Set) (render.Files, error) {
 	if len(set.Rooms)+len(set.Quotas) > 0 {
-		return nil, fmt.Errorf("target.dataPlane: %s takes only rate limits; use Weir", set.Target.DataPlane)
+		return nil, fmt.Errorf("spec.target.dataPlane: %s takes only rate limits; use Weir", set.Target.DataPlane)
+	}
+	if set.Empty() && set.Target.DataPlane == rules.Bucket4j {
+		return render.Files{FileName: idleStarter}, nil
 	}
 	if set.Empty() {
 		// Spring reads an empty map as an empty string, which does not bind.
@@ -41,8 +47,9 @@ func Render(set *rules.Set) (render.Files, error) {
 		file.Instances, err = instances(set)
 	case rules.Bucket4j:
 		file.Bucket4j, err = starterFor(set)
+		file.WebFluxCheck, file.SecondListCheck = refuseWebFlux, refuseSecondList
 	default:
-		err = fmt.Errorf("target.dataPlane: %q is neither Resilience4j nor Bucket4j", set.Target.DataPlane)
+		err = fmt.Errorf("spec.target.dataPlane: %q is neither Resilience4j nor Bucket4j", set.Target.DataPlane)
 	}
 	if err != nil {
 		return nil, err
@@ -75,20 +82,20 @@ var nameSyntax = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 func checkPolicy(dataPlane rules.DataPlane, algorithm rules.Algorithm, p *rules.Policy) error {
 	switch {
 	case p.Algorithm != algorithm:
-		return fmt.Errorf("algorithm: %s has only %s; use that, or dataPlane Weir", dataPlane, algorithm)
+		return fmt.Errorf("spec.algorithm: %s has only %s; use that, or dataPlane Weir", dataPlane, algorithm)
 	case p.Mode == rules.DryRun:
-		return fmt.Errorf("mode: %s cannot count without refusing; use Enforce, or dataPlane Weir", dataPlane)
+		return fmt.Errorf("spec.mode: %s cannot count without refusing; use Enforce, or dataPlane Weir", dataPlane)
 	case p.MaxKeys != rules.DefaultMaxKeys:
-		return fmt.Errorf("maxKeys: with %s the application sizes its own memory; leave it out", dataPlane)
+		return fmt.Errorf("spec.maxKeys: with %s the application sizes its own memory; leave it out", dataPlane)
 	case !nameSyntax.MatchString(p.Name):
-		return fmt.Errorf("name: %q may hold only letters, digits, dots, dashes and underscores", p.Name)
+		return fmt.Errorf("metadata.name: %q may hold only letters, digits, dots, dashes and underscores", p.Name)
 	}
 	for i, limit := range p.Limits {
 		if limit.Connections {
-			return fmt.Errorf("limits[%d].connections: %s sees no connections; use requests", i, dataPlane)
+			return fmt.Errorf("spec.limits[%d].connections: %s sees no connections; use requests", i, dataPlane)
 		}
 		if !nameSyntax.MatchString(limit.Name) {
-			return fmt.Errorf("limits[%d].name: %q may hold only letters, digits, dots, dashes and underscores", i, limit.Name)
+			return fmt.Errorf("spec.limits[%d].name: %q may hold only letters, digits, dots, dashes and underscores", i, limit.Name)
 		}
 	}
 	return nil

@@ -1,9 +1,11 @@
 package java_test
 
 import (
+	"cmp"
 	"encoding/hex"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/netip"
 	"os"
@@ -14,6 +16,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"sigs.k8s.io/yaml"
 
 	"github.com/weir-dev/weir/internal/manifest"
 	"github.com/weir-dev/weir/internal/plan"
@@ -74,23 +77,39 @@ var _ = It("renders manifests as the expected files, within the libraries' schem
 	}
 })
 
-var _ = It("gives a file that sets nothing for a target without policies", func() {
-	for _, dataPlane := range []rules.DataPlane{rules.Resilience4j, rules.Bucket4j} {
-		Expect(rendered(dataPlane)).To(MatchRegexp(`^#.*\n$`))
+var _ = It("lets an application start when its target has no policies", func() {
+	Expect(rendered(rules.Resilience4j)).To(MatchRegexp(`^#.*\n$`))
+
+	text, err := rendered(rules.Bucket4j)
+	Expect(err).NotTo(HaveOccurred())
+	var flat map[string]string
+	Expect(yaml.Unmarshal([]byte(text), &flat)).To(Succeed())
+	// enabled resolves placeholders from the inside out, beside an application's own properties.
+	enabled := func(own map[string]string) string {
+		maps.Copy(own, flat)
+		value, innermost := own["bucket4j.enabled"], regexp.MustCompile(`\$\{([^${}:]*):([^${}]*)\}`)
+		for innermost.MatchString(value) {
+			parts := innermost.FindStringSubmatch(value)
+			value = strings.Replace(value, parts[0], cmp.Or(own[parts[1]], parts[2]), 1)
+		}
+		return value
 	}
+	Expect(enabled(map[string]string{})).To(Equal("false"), "the starter refuses to run with nothing to limit")
+	Expect(enabled(map[string]string{"bucket4j.methods[0].name": "export"})).To(Equal("true"))
+	Expect(enabled(map[string]string{"bucket4j.filters[0].rate-limits[0].bandwidths[0].capacity": "5"})).To(Equal("true"))
 })
 
 var _ = DescribeTable("refuses what a library cannot honour",
 	func(dataPlane rules.DataPlane, cause string, change func(*rules.Policy)) {
-		Expect(rendered(dataPlane, policy(dataPlane, change))).Error().To(MatchError(ContainSubstring(cause)))
+		Expect(rendered(dataPlane, policy(dataPlane, change))).Error().To(MatchError(And(HavePrefix("spec."), ContainSubstring(cause))))
 	},
 	func(dataPlane rules.DataPlane, cause string, _ func(*rules.Policy)) string {
 		return string(dataPlane) + " " + cause
 	},
 	Entry(nil, rules.Resilience4j, "mode:", func(p *rules.Policy) { p.Mode = rules.DryRun }),
 	Entry(nil, rules.Resilience4j, "scope:", func(p *rules.Policy) { p.Scope = rules.Global }),
-	Entry(nil, rules.Resilience4j, "key:", func(p *rules.Policy) { p.Limits[0].Key = []rules.Attribute{rules.Host} }),
-	Entry(nil, rules.Resilience4j, "when:", when(rules.Host, rules.Exists)),
+	Entry(nil, rules.Resilience4j, "spec.limits[0].key:", func(p *rules.Policy) { p.Limits[0].Key = []rules.Attribute{rules.Host} }),
+	Entry(nil, rules.Resilience4j, "spec.when:", when(rules.Host, rules.Exists)),
 	Entry(nil, rules.Resilience4j, "limits[0].name:", func(p *rules.Policy) { p.Limits[0].Name = "a]b" }),
 	Entry(nil, rules.Bucket4j, "algorithm:", func(p *rules.Policy) { p.Algorithm = rules.LeakyBucket }),
 	Entry(nil, rules.Bucket4j, "maxKeys:", func(p *rules.Policy) { p.MaxKeys = 5 }),
@@ -99,6 +118,10 @@ var _ = DescribeTable("refuses what a library cannot honour",
 	Entry(nil, rules.Bucket4j, "cannot see claim.sub", func(p *rules.Policy) { p.Limits[0].Key = []rules.Attribute{"claim.sub"} }),
 	Entry(nil, rules.Bucket4j, "cannot see app.tier", when("app.tier", rules.Exists)),
 	Entry(nil, rules.Bucket4j, "use ASCII", when("header.x-city", rules.In, "Zürich")),
+	Entry(nil, rules.Bucket4j, "spec.when: cookie.a", when("cookie.a", rules.In, "é")),
+	Entry(nil, rules.Bucket4j, "spec.limits[0].when: cookie.a", func(p *rules.Policy) {
+		p.Limits[0].When = []rules.Condition{{Attribute: "cookie.a", Operator: rules.In, Values: []string{"é"}}}
+	}),
 	Entry(nil, rules.Bucket4j, "not printable", when(rules.Path, rules.In, "/%00")),
 	Entry(nil, rules.Bucket4j, "at most 10000", when("query.q", rules.In, strings.Repeat("a", 10_000))),
 	Entry(nil, rules.Bucket4j, "a nanosecond", func(p *rules.Policy) { p.Limits[0] = rules.Limit{Count: 1e9, Period: rules.Millisecond} }),
@@ -111,6 +134,13 @@ var _ = It("refuses two Resilience4j instances of one name", func() {
 })
 
 var _ = Describe("Bucket4j", func() {
+	It("stops an application that would ignore the filters, or lose its own", func() {
+		text, err := rendered(rules.Bucket4j, policy(rules.Bucket4j, func(*rules.Policy) {}))
+		Expect(bind(text), err).To(And(
+			HaveField("WebFluxCharset", ContainSubstring("WebFlux application")),
+			HaveField("ErrorPath", MatchRegexp(`^/error#\{[^{}]*bucket4j\.filters[^{}]*\}$`))))
+	})
+
 	It("lets no stored bucket keep old numbers", func() {
 		at := func(uid string, generation, count int64) starterFilter {
 			return filterOf(func(p *rules.Policy) { p.UID, p.Generation, p.Limits[0].Count = uid, generation, count })
@@ -132,7 +162,7 @@ var _ = Describe("Bucket4j", func() {
 				value.WriteString(pieces[random.IntN(len(pieces))])
 			}
 			code, values := splitSpEL(filterOf(when("query.q", rules.In, value.String())).RateLimits[0].ExecuteCondition)
-			Expect([]string{code, values[0]}).To(Equal([]string{plain, value.String()}))
+			Expect([]string{code, values[len(values)-1]}).To(Equal([]string{plain, value.String()}))
 		}
 	})
 
@@ -163,7 +193,7 @@ var _ = Describe("Bucket4j", func() {
 			for bits := range address.BitLen() + 1 {
 				network := netip.PrefixFrom(address, bits)
 				_, values := splitSpEL(filterOf(when(rules.ClientIP, rules.In, network.String())).RateLimits[0].ExecuteCondition)
-				pattern := regexp.MustCompile("^" + values[0] + "$")
+				pattern := regexp.MustCompile("^" + values[len(values)-1] + "$")
 				for _, flipped := range []int{max(bits-1, 0), min(bits, address.BitLen()-1), random.IntN(address.BitLen())} {
 					raw := address.AsSlice()
 					raw[flipped/8] ^= 0x80 >> (flipped % 8)

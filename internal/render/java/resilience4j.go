@@ -34,7 +34,7 @@ func instances(set *rules.Set) (map[string]instance, error) {
 			limit := &policy.Limits[j]
 			name := instanceName(policy, limit)
 			if owner, taken := owners[name]; taken {
-				return nil, fmt.Errorf("limits[%d].name: policy %s already has a Resilience4j instance %s; choose another name",
+				return nil, fmt.Errorf("spec.limits[%d].name: policy %s already has a Resilience4j instance %s; choose another name",
 					j, owner, name)
 			}
 			owners[name] = policy.Name
@@ -54,14 +54,18 @@ func checkResilience4j(p *rules.Policy) error {
 		return err
 	}
 	if p.Scope != rules.Local {
-		return errors.New("scope: Resilience4j counts in one process; use Local, or dataPlane Bucket4j or Weir")
+		return errors.New("spec.scope: Resilience4j counts in one process; use Local, or dataPlane Bucket4j or Weir")
 	}
-	for i := range p.Limits {
-		switch selector := p.Selector(&p.Limits[i]); {
-		case len(selector.Key) > 0:
-			return errors.New("key: Resilience4j has one counter per instance; leave it out, or use dataPlane Bucket4j or Weir")
-		case len(selector.When) > 0:
-			return errors.New("when: Resilience4j does not see the request; leave it out, or use dataPlane Bucket4j or Weir")
+	const blind = "when: Resilience4j does not see the request; leave it out, or use dataPlane Bucket4j or Weir"
+	if len(p.When) > 0 {
+		return errors.New("spec." + blind)
+	}
+	for i, limit := range p.Limits {
+		switch {
+		case len(limit.Key) > 0:
+			return fmt.Errorf("spec.limits[%d].key: Resilience4j has one counter per instance; leave it out, or use dataPlane Bucket4j or Weir", i)
+		case len(limit.When) > 0:
+			return fmt.Errorf("spec.limits[%d].%s", i, blind)
 		}
 	}
 	return nil

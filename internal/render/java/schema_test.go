@@ -23,6 +23,8 @@ type springProperties struct {
 		CacheToUse string          `json:"cache-to-use"`
 		Filters    []starterFilter `json:"filters"`
 	} `json:"bucket4j"`
+	WebFluxCharset string `json:"spring.webflux.multipart.headers-charset"`
+	ErrorPath      string `json:"error.path"`
 }
 
 type starterFilter struct {

@@ -19,12 +19,14 @@ const maxExpressionLength = 10_000
 // The root of an expression is the HttpServletRequest. It is always spelt #root,
 // because inside a selection a bare call would go to the list's element.
 const (
-	toHex = "T(java.util.HexFormat).of().formatHex(%s)"
+	toHex = "T(java.util.HexFormat).of().formatHex"
 	// The container has decoded and normalised these three, unlike getRequestURI.
 	pathValue = "(#root.getServletContext().getContextPath() + #root.getServletPath() + (#root.getPathInfo() ?: ''))"
-	hostValue = "#root.getServerName().toLowerCase(T(java.util.Locale).ROOT).replaceFirst('[.]$', '')"
+	hostValue = authority + ".toLowerCase(T(java.util.Locale).ROOT).replaceFirst('[.]?(:[0-9]*)?$', '')"
 	// Only a literal may reach getByName, which would look anything else up in DNS.
-	isAddress = "#root.getRemoteAddr() matches '((25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])([.](?!$)|$)){4}|[0-9a-fA-F]*:.*:.*'"
+	addressValue = "((#address = " + remoteAddress + `.replaceAll('^\[|]$', '')) ` +
+		"matches '((25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])([.](?!$)|$)){4}|[0-9a-fA-F]*:.*:.*' ? " +
+		toHex + "(T(java.net.InetAddress).getByName(#address).getAddress()) : '')"
 )
 
 // quote returns a SpEL string. Two pairs of characters never stay side by side:
@@ -47,8 +49,7 @@ func value(attribute rules.Attribute) (string, error) {
 	name := quote(attribute.Name())
 	switch attribute.Kind() {
 	case rules.KindClientIP:
-		digits := fmt.Sprintf(toHex, "T(java.net.InetAddress).getByName(#root.getRemoteAddr()).getAddress()")
-		return "(" + isAddress + " ? " + digits + " : '')", nil
+		return addressValue, nil
 	case rules.KindPort:
 		return "('' + #root.getLocalPort())", nil
 	case rules.KindHost:
@@ -98,7 +99,7 @@ func keyExpression(prefix string, key []rules.Attribute) (string, error) {
 			text += ".replaceFirst('(?<=^.{16}).*', '')" // an IPv6 subscriber holds a whole /64
 		}
 		digest := "T(java.security.MessageDigest).getInstance('SHA-256').digest(" + text + ".getBytes('UTF-8'))"
-		parts = append(parts, fmt.Sprintf(toHex, digest))
+		parts = append(parts, toHex+"("+digest+")")
 	}
 	return strings.Join(parts, " + '/' + "), nil
 }
@@ -137,7 +138,7 @@ func positiveExpression(c rules.Condition) (string, error) {
 		for _, network := range c.Networks() {
 			patterns = append(patterns, networkPattern(network))
 		}
-		return anyOf(patterns, text+" matches #this"), nil
+		return anyOf(text, patterns, "#value matches #this"), nil
 	}
 	literals := c.Literals()
 	for _, literal := range literals {
@@ -147,28 +148,29 @@ func positiveExpression(c rules.Condition) (string, error) {
 	}
 	switch {
 	case operator == rules.In && c.Attribute == rules.Host:
-		return anyOf(literals, "#this.startsWith('*') ? "+text+".endsWith(#this.substring(1)) : #this == "+text), nil
+		return anyOf(text, literals, "#this.startsWith('*') ? #value.endsWith(#this.substring(1)) : #this == #value"), nil
 	case operator == rules.In:
-		return anyOf(literals, "#this == "+text), nil
+		return anyOf(text, literals, "#this == #value"), nil
 	case operator == rules.Contains:
-		return anyOf(literals, text+".contains(#this)"), nil
+		return anyOf(text, literals, "#value.contains(#this)"), nil
 	case c.Attribute == rules.Path:
 		for i, literal := range literals {
 			literals[i] = strings.TrimSuffix(literal, "/") + "/"
 		}
-		return anyOf(literals, "("+text+" + '/').startsWith(#this)"), nil
+		return anyOf(text+" + '/'", literals, "#value.startsWith(#this)"), nil
 	default:
-		return anyOf(literals, text+".startsWith(#this)"), nil
+		return anyOf(text, literals, "#value.startsWith(#this)"), nil
 	}
 }
 
 // anyOf holds when test does for one of the items, which it knows as #this.
-func anyOf(items []string, test string) string {
+// It knows text, worked out once, as #value.
+func anyOf(text string, items []string, test string) string {
 	quoted := make([]string, len(items))
 	for i, item := range items {
 		quoted[i] = quote(item)
 	}
-	return "{" + strings.Join(quoted, ", ") + "}.^[" + test + "] != null"
+	return "(#value = " + text + ") != null and {" + strings.Join(quoted, ", ") + "}.^[" + test + "] != null"
 }
 
 // checkLiteral refuses text that would reach Java as something else.
