@@ -64,6 +64,41 @@ var _ = Describe("room.conf", func() {
 		Expect(e.stranger().Get("/.weir/gate/small")).To(answer(404))
 	})
 
+	It("leaves a server_name's groups alone", func() {
+		e := startEdge(setOf(rules.Nginx, hourly(100)), server, `server_name ~^(\d+)\.(.+)$;
+			location / { include weir/room.conf; proxy_pass http://ORIGIN/$1/$2; }`)
+		for name, body := range bodies {
+			Expect(e.stranger().Send("POST", "/a", body())).To(HaveField("Body", HavePrefix("origin: POST /127/0.0.1 ")), name)
+		}
+	})
+
+	It("keeps the server's headers on all of a room's answers but the page", func() {
+		own := serve.Start(serve.Options{Store: store.URL(), Token: token})
+		rule := hourly(1)
+		rule.OnStoreFailure = rules.FailDeny
+		e := startEdge(setOf(rules.Nginx, rule), own, `add_header Content-Security-Policy "sandbox" always;`+
+			rendernginx.RetryAfterLine+rendernginx.RoomCookieLine+guardedSite)
+		kept := HaveField("Header", HaveKeyWithValue("Content-Security-Policy", ConsistOf("sandbox")))
+		retry := HaveField("Header", HaveKeyWithValue("Retry-After", HaveLen(1)))
+		Expect(e.stranger().Send("POST", "/", bodies["large"]())).To(And(answer(200), kept, HaveField("Header", HaveKey("Set-Cookie"))))
+		for name, body := range bodies {
+			visitor := e.stranger()
+			place := must(visitor.Send("POST", "/", body()))
+			Expect(place).To(And(answer(429), kept, retry), name)
+			Expect(visitor.Get(place.StatusURL)).To(And(answer(200), kept), name)
+			form := must(visitor.Send("POST", "/", body(), "Accept: text/html"))
+			Expect(form).To(And(answer(303), kept), name)
+			for _, page := range []string{"/", form.Header.Get("Location")} {
+				Expect(visitor.Get(page, "Accept: text/html")).To(HaveField("Header", And(HaveKey("X-Content-Type-Options"),
+					HaveKeyWithValue("Content-Security-Policy", ConsistOf(HavePrefix("default-src 'none'"))))), name)
+			}
+		}
+		own.Session.Kill().Wait("1m")
+		for name, body := range bodies {
+			Expect(e.stranger().Send("POST", "/", body())).To(And(answer(503), kept, retry), name)
+		}
+	})
+
 	It("is refused outside a location, where the detour would open internal ones", func() {
 		e := startEdge(setOf(rules.Nginx, hourly(1)), server, guardedSite)
 		Expect(e.Write("weir", map[string]string{"server.conf": "include weir/room.conf;"})).To(Succeed())

@@ -29,6 +29,7 @@ func checkAttribute(dataPlane rules.DataPlane, attribute rules.Attribute) error 
 
 // read returns the variable that holds a checked attribute, other than
 // clientIP. A query value is still encoded, and a header may be several joined.
+// A path may have repeated slashes: see path.go.
 //
 // Every repeat in these patterns is possessive or bounded, because a regex that
 // runs into PCRE's limits counts as no match.
@@ -43,7 +44,7 @@ func (v *variables) read(attribute rules.Attribute) string {
 	case rules.KindPath:
 		return "$uri"
 	case rules.KindSegment:
-		return v.extract("$uri", fmt.Sprintf(`^(?:/[^/]*+){%d}/(?<weir_v>[^/]*+)`, attribute.Segment()-1))
+		return v.extract("$uri", fmt.Sprintf(`^(?:/++[^/]*+){%d}/++(?<weir_v>[^/]*+)`, attribute.Segment()-1))
 	case rules.KindQuery:
 		// $arg_NAME and $cookie_NAME ignore the name's case, so a decoy would win.
 		return v.extract("$args", `(?:^|&)`+encodedLiteral(attribute.Name())+`(?![^=&])=?(?<weir_v>[^&]*+)`)

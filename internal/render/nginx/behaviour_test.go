@@ -29,6 +29,29 @@ var _ = Describe("Beside the user's own configuration", func() {
 		Expect(s.passing(3, "/api/old")).To(Equal(1))
 	})
 
+	It("leaves a server_name's groups alone", func() {
+		s := startSite("", `server_name ~^(www\.)?(.+)\.(example)$; location / { try_files /none /echo?$1-$2-$3-$4; }
+			location = /echo { return 200 $args/$2; }`, append(tenants(4), api)...)
+		Expect(s.get("/api").Body).To(Equal("-shop-example-/shop"))
+		Expect(s.get("/t/1", "Host: www.a.example").Body).To(Equal("www.-a-example-/a"))
+	})
+
+	DescribeTable("takes repeated slashes for one under merge_slashes off", func(others int) {
+		s := startSite("merge_slashes off;", served, append(tenants(others),
+			bucket("in", 1, nil, when(rules.Path, rules.In, "/shop/login/")),
+			bucket("part", 1, nil, when(rules.Path, rules.Contains, "/x/y")),
+			bucket("segment", 1, by("path.2"), when("path.1", rules.In, "seller")),
+			bucket("path", 1, by(rules.Path), when(rules.Path, rules.Prefix, "/page")))...)
+		deep := "/page" + strings.Repeat("/a", 20)
+		for path, respelt := range map[string]string{
+			"/shop/login/": "//shop/%2F/login//", "/a/x/y": strings.Repeat("/", 7000) + "a//x//y", "/seller/a": "//seller//a",
+			"/seller/b": "/seller///b/c", "/page/a/": "//page///a//", "/page/a": "/page//a", deep: "/" + deep, deep + "//b": deep + "///b",
+		} {
+			Expect(s.passing(1, path)).To(Equal(1), path)
+			Expect(s.passing(1, respelt)).To(BeZero(), path)
+		}
+	}, Entry("for a few limits", 0), Entry("in the index", 8))
+
 	It("still limits when a rewrite ends the server's script before Weir's lines", func() {
 		address := rig.FreeAddress()
 		config := nginxrig.Config{HTTP: "include weir/http.conf; server { listen " + address + "; break; include weir/server.conf;" + served + "}"}
@@ -128,6 +151,11 @@ var _ = Describe("Unlike other data planes, nginx", func() {
 			want = http.StatusOK
 		}
 		Expect(second.Status).To(Equal(want))
+	})
+
+	It("lets .. take away an empty segment under merge_slashes off", func() {
+		s := startSite("merge_slashes off;", served, bucket("api", 1, nil, when(rules.Path, rules.In, "/a/b")))
+		Expect(s.passing(2, "/a//../b")).To(Equal(1))
 	})
 
 	It("takes the server_name for a missing Host", func() {

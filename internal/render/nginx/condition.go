@@ -104,6 +104,8 @@ func alternative(condition rules.Condition, text string) string {
 		return ".*" + literal(text[1:])
 	case kind == rules.KindPath && operator == rules.Prefix && text == "/":
 		return ""
+	case kind == rules.KindPath:
+		return pathLiteral(text, operator != rules.Contains)
 	}
 	return literal(text)
 }

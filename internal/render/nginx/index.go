@@ -1,7 +1,6 @@
 package nginx
 
 import (
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -72,7 +71,7 @@ func (v *variables) index(setters map[slot][]string) string {
 		// The = keeps a host named default or include from being a keyword.
 		t := table{subject: "=$host"}
 		if depth > 0 {
-			t.subject = v.extract("$uri", fmt.Sprintf(`^(?<weir_v>(?:/[^/]*+){%d})`, depth))
+			t.subject = v.firstSegments(depth)
 		}
 		for _, key := range slices.Sorted(slices.Values(byDepth[depth])) {
 			t.rows = append(t.rows, row{key, v.concat(setters[slot{depth, key}])})

@@ -39,7 +39,7 @@ func (v *variables) key(attributes []rules.Attribute) string {
 		}
 	}
 	if slices.Contains(attributes, rules.Path) {
-		parts = append(parts, v.read(rules.Path))
+		parts = append(parts, v.mergedPath())
 	}
 	whole := `"=` + strings.Join(parts, separator) + `"`
 	return v.lookup(table{

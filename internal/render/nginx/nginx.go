@@ -23,13 +23,34 @@ const (
 	RoomFile   = "room.conf"
 )
 
-const banner = "# Written by Weir. Edit the policies, not this file.\n"
+// Banner is the first line of every file.
+const Banner = "# Written by Weir. Edit the policies, not this file.\n"
 
 // NoRules stands in for an Nginx target's files while it has no ConfigMap. It
 // defines only what users' own add_header and error_page lines may name.
 func NoRules() render.Files {
-	return render.Files{HTTPFile: "map " + nothing + " " + retryAfter + " {}\n", ServerFile: refusalLocation, LimitsFile: "", RoomFile: ""}
+	return render.Files{
+		HTTPFile:   Banner + unset(RetryAfter) + unset(RoomCookie),
+		ServerFile: Banner + refusalLocation,
+		LimitsFile: Banner,
+		RoomFile:   Banner,
+	}
 }
+
+func unset(variable string) string { return "map " + nothing + " " + variable + " {}\n" }
+
+// The variables behind Weir's headers. Both always exist.
+const (
+	RetryAfter = "$weir_retry_after"
+	RoomCookie = "$weir_room_cookie"
+)
+
+// The lines that send those headers. They stand in http, since in any other
+// block they would hide the add_header lines that it inherits.
+const (
+	RetryAfterLine = "add_header Retry-After " + RetryAfter + " always;"
+	RoomCookieLine = "add_header Set-Cookie " + RoomCookie + " always;"
+)
 
 // CloseLocation answers 429 and ends the connection. It always exists.
 const CloseLocation = "@weir_close"
@@ -54,12 +75,13 @@ func Render(set *rules.Set, server render.Server) (render.Files, error) {
 		return renderStream(zones), nil
 	}
 	vars := newVariables()
-	pins := pinLines(vars.defineKeys(zones))
+	keys := vars.defineKeys(zones)
 	vars.defineRetryAfter(zones)
 	room, err := renderRooms(vars, set, server)
 	if err != nil {
 		return nil, err
 	}
+	pins := vars.pinLines(append(keys, room.pins...))
 
 	serverLines := "limit_req_status 429;\nlimit_conn_status 429;\n" + pins + dryRunLines(zones) + limitLines(zones)
 	if slices.ContainsFunc(zones, func(z *zone) bool { return z.countsNewConnections() && !z.dryRun() }) {
@@ -71,10 +93,10 @@ func Render(set *rules.Set, server render.Server) (render.Files, error) {
 		httpLines, locationLines = endDryRun(vars, zones)
 	}
 	return render.Files{
-		HTTPFile:   banner + vars.String() + httpLines + "add_header Retry-After " + retryAfter + " always;\n" + room.http,
-		ServerFile: banner + serverLines + refusalLocation + room.server,
-		LimitsFile: banner + locationLines,
-		RoomFile:   banner + room.guard,
+		HTTPFile:   Banner + vars.String() + httpLines + unset(RoomCookie) + RetryAfterLine + "\n" + room.http,
+		ServerFile: Banner + serverLines + refusalLocation + room.server,
+		LimitsFile: Banner + locationLines,
+		RoomFile:   Banner + room.guard,
 	}, nil
 }
 
@@ -82,19 +104,9 @@ func renderStream(zones []*zone) render.Files {
 	vars := newVariables()
 	vars.defineKeys(zones)
 	return render.Files{
-		StreamFile: banner + vars.String() + zoneLines(zones),
-		ServerFile: banner + dryRunLines(zones) + limitLines(zones),
+		StreamFile: Banner + vars.String() + zoneLines(zones),
+		ServerFile: Banner + dryRunLines(zones) + limitLines(zones),
 	}
-}
-
-// pinLines evaluates the keys before a location is chosen. Any later, a map's
-// regex would erase the location's $1, and a rewrite would have changed $uri.
-func pinLines(keys []string) string {
-	var lines strings.Builder
-	for group := range slices.Chunk(keys, variablesPerToken) {
-		fmt.Fprintf(&lines, "set $weir_pin %s;\n", strings.Join(group, ""))
-	}
-	return lines.String()
 }
 
 func zoneLines(zones []*zone) string {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -180,13 +181,22 @@ func (g *generator) request() rules.Request {
 }
 
 // keyMirror is nginx answering each request with the key of every zone.
-type keyMirror struct{ site }
+type keyMirror struct {
+	site
+	keepsSlashes bool
+}
 
-const betweenKeys = "<next key>"
+// upFromEmpty is a path in which .. may take away an empty segment, if nginx has kept that.
+var upFromEmpty = regexp.MustCompile(`//(?s:.*/)?\.\.(?:/|$)`)
+
+const (
+	betweenKeys = "<next key>"
+	keepSlashes = "merge_slashes off;"
+)
 
 var zoneKey = regexp.MustCompile(`(?m)^limit_\w+_zone (\S+)`)
 
-func startKeyMirror(main string) keyMirror {
+func startKeyMirror(main, inServer string) keyMirror {
 	address := rig.FreeAddress()
 	files := filesOf(rules.Nginx)
 	files["mirror.conf"] = ""
@@ -194,7 +204,8 @@ func startKeyMirror(main string) keyMirror {
 		set_real_ip_from 127.0.0.1;
 		real_ip_header X-Forwarded-For;
 		include weir/http.conf;
-		server { listen ` + address + `; include weir/server.conf; location / { include weir/mirror.conf; } }`}, files), address}}
+		server { listen ` + address + `; ` + inServer + ` include weir/server.conf; location / { include weir/mirror.conf; } }`}, files), address},
+		inServer == keepSlashes}
 }
 
 func (m keyMirror) load(policies []rules.Policy) {
@@ -210,9 +221,13 @@ func (m keyMirror) load(policies []rules.Policy) {
 	Expect(m.Reload()).To(Succeed())
 }
 
-// keys returns nil for a request that nginx refuses as malformed.
+// keys returns nil for a request that nginx refuses as malformed, or is known to read differently.
 func (m keyMirror) keys(request rules.Request) []string {
 	GinkgoHelper()
+	path, _, _ := strings.Cut(request[2].Text, "?")
+	if decoded, _ := url.PathUnescape(path); m.keepsSlashes && upFromEmpty.MatchString(decoded) {
+		return nil
+	}
 	headers := []string{"Host: " + request[0].Text, "X-Forwarded-For: " + request[3].Text}
 	for _, header := range request[5:] {
 		headers = append(headers, header.Attribute.Name()+": "+header.Text)
@@ -278,8 +293,8 @@ func (m keyMirror) compare(g *generator, policies []rules.Policy, requests int, 
 }
 
 var _ = Describe("Random policies on real nginx", func() {
-	DescribeTable("load, and match and count requests as pkg/rules does", func(main string, firstSeed uint64) {
-		mirror := startKeyMirror(main)
+	DescribeTable("load, and match and count requests as pkg/rules does", func(main, inServer string, firstSeed uint64) {
+		mirror := startKeyMirror(main, inServer)
 		_, port, _ := net.SplitHostPort(mirror.address)
 		const rounds, requests = 12, 150
 		var seen tally
@@ -297,12 +312,13 @@ var _ = Describe("Random policies on real nginx", func() {
 		Expect(seen.malformed).To(BeNumerically("<", rounds*requests/20))
 		Expect(mirror.Log()).NotTo(MatchRegexp(`\[(error|crit|alert)\]`))
 	},
-		Entry("with PCRE interpreted", "", uint64(0)),
-		Entry("with PCRE compiled", "pcre_jit on;", uint64(1000)),
+		Entry("with PCRE interpreted", "", "", uint64(0)),
+		Entry("with PCRE compiled", "pcre_jit on;", "", uint64(1000)),
+		Entry("with slashes left as they come", "", keepSlashes, uint64(2000)),
 	)
 
 	It("reload at every step while they are added, replaced and deleted in any order", func() {
-		mirror := startKeyMirror("")
+		mirror := startKeyMirror("", "")
 		_, port, _ := net.SplitHostPort(mirror.address)
 		g, byName := newGenerator(1, port), map[string]rules.Policy{}
 		var seen tally

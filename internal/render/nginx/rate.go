@@ -76,9 +76,6 @@ func Effective(dataPlane rules.DataPlane, _ *rules.Policy, limit *rules.Limit) s
 	return words + " (each HTTP/2 or HTTP/3 request counts as one)"
 }
 
-// retryAfter is the variable behind the Retry-After header.
-const retryAfter = "$weir_retry_after"
-
 // defineRetryAfter makes a refusal name the wait of the slowest limit that
 // counted the request, since nginx does not tell which of them refused.
 func (v *variables) defineRetryAfter(zones []*zone) {
@@ -101,5 +98,5 @@ func (v *variables) defineRetryAfter(zones []*zone) {
 	if slices.ContainsFunc(zones, func(z *zone) bool { return z.module() == limitConn }) {
 		t.otherwise = v.lookup(table{subject: "$limit_conn_status", rows: []row{{"REJECTED", "1"}}})
 	}
-	v.define(retryAfter, t)
+	v.define(RetryAfter, t)
 }

@@ -37,6 +37,9 @@ func tenants(count int) (policies []rules.Policy) {
 	return policies
 }
 
+// wholePath is how an error names its field.
+const wholePath = `^spec(\.[a-zA-Z]+(\[\d+\])?)+: `
+
 var _ = Describe("Render", func() {
 	It("gives every file for an empty set", func() {
 		Expect(filesOf(rules.Nginx)).To(SatisfyAll(HaveLen(4), HaveKey("http.conf"), HaveKey("server.conf"), HaveKey("limits.conf"), HaveKey("room.conf")))
@@ -76,7 +79,7 @@ var _ = Describe("Render", func() {
 
 	DescribeTable("refuses what nginx cannot enforce, naming the field", func(dataPlane rules.DataPlane, message string, policies ...rules.Policy) {
 		_, err := nginx.Render(setOf(dataPlane, policies...), render.DefaultServer())
-		Expect(err).To(MatchError(MatchRegexp(message)))
+		Expect(err).To(MatchError(And(MatchRegexp(wholePath), MatchRegexp(message))))
 	},
 		Entry("a fraction per minute", rules.Nginx, `^spec.limits\[0\].period: .*100 per 1h.* use 1 per 1m`,
 			withLimit(rules.TokenBucket, rules.Limit{Count: 100, Period: rules.Hour})),
@@ -94,6 +97,33 @@ var _ = Describe("Render", func() {
 		Entry("a value too long for one token", rules.Nginx, `^spec.when\[0\].values\[1\]: .*shorter`,
 			bucket("api", 1, nil, when("query.q", rules.In, "a", strings.Repeat("é", 256)))),
 		Entry("DryRun beside Enforce", rules.Nginx, `^spec.mode: `, bucket("a", 1, nil), dryRun(bucket("b", 1, nil))),
+		Entry("a limit's condition", rules.Nginx, `^spec.limits\[0\].when\[0\].attribute: `,
+			withLimit(rules.Concurrency, rules.Limit{Count: 1, When: []rules.Condition{when("claim.sub", rules.Exists)}})),
+	)
+
+	DescribeTable("names the whole path of the field in", func(field string, change func(*rules.Set, *render.Server)) {
+		set, server := setOf(rules.Nginx, bucket("api", 1, nil)), render.DefaultServer()
+		set.Rooms = []rules.Room{{Source: rules.Source{Name: "sale"}, OnStoreFailure: rules.FailDeny}}
+		change(set, &server)
+		Expect(nginx.Render(set, server)).Error().To(MatchError(And(MatchRegexp(wholePath), HavePrefix(field+": "))))
+	},
+		Entry("a shared count", "spec.scope", func(set *rules.Set, _ *render.Server) { set.Policies[0].Scope = rules.Global }),
+		Entry("two limits of one hash", "spec.limits[0].name", func(set *rules.Set, _ *render.Server) {
+			set.Policies = append(set.Policies, set.Policies[0])
+		}),
+		Entry("a room on a stream", "spec.target.dataPlane", func(set *rules.Set, _ *render.Server) {
+			set.Target.DataPlane, set.Policies = rules.NginxStream, nil
+		}),
+		Entry("an odd token", "spec.target", func(_ *rules.Set, server *render.Server) { server.Token = "$" }),
+		Entry("a room's condition", "spec.when", func(set *rules.Set, _ *render.Server) {
+			set.Rooms[0].When = []rules.Condition{when("claim.sub", rules.Exists)}
+		}),
+		Entry("a room's key", "spec.perKey.key", func(set *rules.Set, _ *render.Server) {
+			set.Rooms[0].PerKey = &rules.RoomPerKey{Key: by("header.te")}
+		}),
+		Entry("a Deny room's long value", "spec.when[0].values[0]", func(set *rules.Set, _ *render.Server) {
+			set.Rooms[0].When = []rules.Condition{when("query.q", rules.In, strings.Repeat("é", 256))}
+		}),
 	)
 })
 

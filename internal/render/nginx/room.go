@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"text/template"
 
@@ -18,6 +19,8 @@ type roomLines struct {
 	http   string // the end of http.conf
 	server string // the end of server.conf
 	guard  string // room.conf
+	// pins are variables to evaluate before a location is chosen.
+	pins []string
 }
 
 // roomGuard takes a request on a detour through a gate, and from there back to
@@ -34,6 +37,11 @@ const roomGuard = `if ($weir_room_uri = "") {
 }
 `
 
+// SystemRoots is the file against which nginx checks a `weir serve` with TLS.
+// A CA's own file cannot stand here: nginx takes only a path, and nothing tells
+// the renderer where its files will be.
+const SystemRoots = "/etc/ssl/certs/ca-certificates.crt"
+
 var (
 	//go:embed room_http.conf room_server.conf
 	roomFiles     embed.FS
@@ -49,12 +57,15 @@ var (
 )
 
 type roomSettings struct {
-	Address, Host, Scheme    string
-	TLS                      bool
+	Address, Host, Scheme string
+	// Roots is empty without TLS.
+	Roots                    string
 	Target, Token, Endpoints string
 	ZoneKiB                  int
 	// Denied are variables of which one is set if a Deny room matches the request.
 	Denied string
+	// Restore undoes what the detour's rewrites did to $1.
+	Restore string
 }
 
 // renderRooms leaves matching to `weir serve`, so editing a room reloads nothing,
@@ -72,11 +83,11 @@ func renderRooms(vars *variables, set *rules.Set, server render.Server) (roomLin
 		return roomLines{}, errors.New("spec.target: its name or its token holds a character that nginx would interpret; use letters and digits")
 	}
 	settings := roomSettings{
-		Address: server.HTTP.Address(), Host: server.HTTP.Host, Scheme: "http", TLS: server.HTTP.TLS,
+		Address: server.HTTP.Address(), Host: server.HTTP.Host, Scheme: "http",
 		Target: set.Target.ID(), Token: server.Token, Endpoints: rules.RoomPathPrefix, ZoneKiB: smallestZoneKiB,
 	}
 	if server.HTTP.TLS {
-		settings.Scheme = "https"
+		settings.Scheme, settings.Roots = "https", SystemRoots
 	}
 	var denied []string
 	for _, room := range set.DenyingRooms() {
@@ -85,18 +96,29 @@ func renderRooms(vars *variables, set *rules.Set, server render.Server) (roomLin
 		}
 		denied = append(denied, vars.lookup(vars.when(room.When, "1")))
 	}
-	settings.Denied = vars.concat(denied)
+	settings.Denied, settings.Restore = vars.concat(denied), vars.restoreCaptures(true)
+	pins := []string{"$weir_room_none"} // even so, pinning saves $1
+	if len(denied) > 0 {
+		pins = []string{"$weir_room_denied"}
+	}
 	var inHTTP, inServer strings.Builder
 	err := errors.Join(
 		roomTemplates.ExecuteTemplate(&inHTTP, "room_http.conf", settings),
 		roomTemplates.ExecuteTemplate(&inServer, "room_server.conf", settings))
-	return roomLines{http: inHTTP.String(), server: inServer.String(), guard: roomGuard}, err
+	return roomLines{http: inHTTP.String() + RoomCookieLine + "\n", server: inServer.String(), guard: roomGuard, pins: pins}, err
 }
 
 // WithoutServer returns an http.conf in which the rooms have no server, for when
 // its name does not resolve and nginx would refuse the whole file.
 func WithoutServer(httpConf string) string {
 	return roomUpstream.ReplaceAllString(httpConf, "${1}127.0.0.1 down;")
+}
+
+// Trusting returns a server.conf in which the rooms trust the certificates in
+// that file, and not the system's.
+func Trusting(serverConf, file string) string {
+	const directive = "proxy_ssl_trusted_certificate "
+	return strings.ReplaceAll(serverConf, directive+SystemRoots, directive+strconv.Quote(file))
 }
 
 func checkRoom(selector rules.Selector) error {
