@@ -26,16 +26,12 @@ func newAgentCommand() *cobra.Command {
 		Use:   "agent (--from VOLUME | --configmap NAMESPACE/NAME) --to DIR -- nginx [ARGS]",
 		Short: "Run nginx, and test, load and confirm each change of its limits",
 		Long: `Agent runs nginx as its child. nginx's configuration includes Weir's files from
-DIR/current/. A change that nginx refuses leaves the old files in force. Signals
-go to nginx, and the agent exits with nginx's exit code.`,
+DIR/current/. A change that nginx refuses leaves the old files in force, and nginx
+does not start until its limits are known. Signals go to nginx, and the agent exits
+with nginx's exit code.`,
 		Example: `  weir agent --from /etc/weir --to /run/weir -- nginx -g "daemon off;"
   weir agent --configmap shop/weir-nginx-edge --configmap shop/weir-nginxstream-db --to /run/weir -- nginx`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 || cmd.ArgsLenAtDash() != 0 {
-				return errors.New("give nginx's command line after --")
-			}
-			return nil
-		},
+		Args: nginxCommandLine,
 		RunE: o.run,
 	}
 	flags := cmd.Flags()
@@ -50,8 +46,35 @@ go to nginx, and the agent exits with nginx's exit code.`,
 		Example: "  weir agent install /opt/weir",
 		Args:    cobra.ExactArgs(1),
 		RunE:    func(_ *cobra.Command, args []string) error { return agent.Install(args[0]) },
+	}, &cobra.Command{
+		Use:   "check -- nginx [ARGS]",
+		Short: "Name the lines of an nginx configuration that hide Weir's, or that Weir's hide",
+		Long: `Check is for nginx without the agent. It runs the command with -T and looks at the
+configuration, with Weir's files as they are now, as the agent would before each
+reload. It prints one line for each problem, and exits 1 if there is any.`,
+		Example: "  weir agent check -- nginx -c /etc/nginx/nginx.conf && nginx -s reload",
+		Args:    nginxCommandLine,
+		RunE:    checkNginx,
 	})
 	return cmd
+}
+
+func nginxCommandLine(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 || cmd.ArgsLenAtDash() != 0 {
+		return errors.New("give nginx's command line after --")
+	}
+	return nil
+}
+
+func checkNginx(cmd *cobra.Command, command []string) error {
+	problems, err := agent.Check(cmd.Context(), command)
+	if err != nil || len(problems) == 0 {
+		return err
+	}
+	if _, err := fmt.Fprintln(cmd.OutOrStdout(), errors.Join(problems...)); err != nil {
+		return err
+	}
+	return exitCode(1)
 }
 
 func (o *agentOptions) run(cmd *cobra.Command, command []string) error {

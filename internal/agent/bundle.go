@@ -28,7 +28,7 @@ type bundle struct {
 }
 
 func newBundle(data map[string]string) (*bundle, error) {
-	b := &bundle{Files: map[string]string{}, Token: strings.TrimSpace(data[output.TokenKey])}
+	b := &bundle{HasRules: true, Files: map[string]string{}, Token: strings.TrimSpace(data[output.TokenKey])}
 	keys := httpKeys
 	if _, b.Stream = data[conf.StreamFile]; b.Stream {
 		keys = streamKeys
@@ -39,6 +39,9 @@ func newBundle(data map[string]string) (*bundle, error) {
 			return nil, fmt.Errorf("%s is missing; the agent takes the ConfigMap of an Nginx or NginxStream target", key)
 		}
 		b.Files[key] = text
+	}
+	if text := data[output.CAKey]; text != "" {
+		b.Files[output.CAKey] = text
 	}
 	if text, found := data[rules.FileName]; found {
 		// Not rules.Parse: nginx runs the files, so an agent may be older than the rules' format.

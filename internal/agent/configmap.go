@@ -5,17 +5,24 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/weir-dev/weir/internal/report"
 	"github.com/weir-dev/weir/pkg/rules"
+)
+
+const (
+	readTimeout = 10 * time.Second
+	askAgain    = time.Second
 )
 
 // ParseConfigMap reads NAMESPACE/NAME, or NAME in the given namespace.
@@ -68,40 +75,53 @@ func (c *configMap) Report(state report.Target) {
 }
 
 func (c *configMap) Follow(ctx context.Context, deliver func(Reading)) {
-	var (
-		mu      sync.Mutex
-		objects cache.Store
-	)
-	// Reading the store under the lock keeps an older version from being delivered last.
-	deliverLatest := func() {
-		mu.Lock()
-		defer mu.Unlock()
-		var reading Reading
-		if object, exists, _ := objects.GetByKey(c.Name()); exists {
-			if reading.Data = object.(*corev1.ConfigMap).Data; reading.Data == nil {
-				reading.Data = map[string]string{}
-			}
-		}
-		deliver(reading)
-	}
-	objects, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(c.client.CoreV1().RESTClient(), "configmaps", c.id.Namespace,
-			fields.OneTermEqualSelector("metadata.name", c.id.Name)),
-		ObjectType: &corev1.ConfigMap{},
-		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc:    func(any) { deliverLatest() },
-			UpdateFunc: func(_, _ any) { deliverLatest() },
-			DeleteFunc: func(any) { deliverLatest() },
-		},
-	})
 	// Not waited for: a reflector that is backing off can take many seconds to notice ctx.
-	go informer.RunWithContext(ctx)
 	go func() {
-		if cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) && len(objects.ListKeys()) == 0 {
-			deliverLatest()
+		// An informer would keep to itself why it has nothing, and back off for up to a minute.
+		for reading := c.read(ctx); ctx.Err() == nil; reading = c.read(ctx) {
+			if deliver(reading); reading.Err == nil {
+				c.watch(ctx, deliver)
+				return
+			}
+			time.Sleep(wait.Jitter(askAgain, 1))
 		}
 	}()
 	if c.runsReporter {
 		c.reporter.Run(ctx)
 	}
+}
+
+func (c *configMap) selector() fields.Selector {
+	return fields.OneTermEqualSelector("metadata.name", c.id.Name)
+}
+
+// read lists, as the informer will, so that it needs the same permission.
+func (c *configMap) read(ctx context.Context) Reading {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	list, err := c.client.CoreV1().ConfigMaps(c.id.Namespace).List(ctx, metav1.ListOptions{FieldSelector: c.selector().String()})
+	if err != nil || len(list.Items) == 0 {
+		return Reading{Err: err}
+	}
+	return readingOf(&list.Items[0])
+}
+
+func (c *configMap) watch(ctx context.Context, deliver func(Reading)) {
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewListWatchFromClient(c.client.CoreV1().RESTClient(), "configmaps", c.id.Namespace, c.selector()),
+		ObjectType:    &corev1.ConfigMap{},
+		Handler: cache.ResourceEventHandlerFuncs{
+			AddFunc:    func(object any) { deliver(readingOf(object.(*corev1.ConfigMap))) },
+			UpdateFunc: func(_, object any) { deliver(readingOf(object.(*corev1.ConfigMap))) },
+			DeleteFunc: func(any) { deliver(Reading{}) },
+		},
+	})
+	informer.RunWithContext(ctx)
+}
+
+func readingOf(object *corev1.ConfigMap) Reading {
+	if object.Data == nil {
+		return Reading{Data: map[string]string{}}
+	}
+	return Reading{Data: object.Data}
 }

@@ -147,13 +147,69 @@ var _ = Describe("With --configmap", Ordered, ContinueOnFailure, func() {
 		Consistently(p.limits, "500ms").WithArguments("/a").Should(BeTrue())
 		p.stop()
 		p.run(flags...)
-		Expect(p.said()).To(ContainSubstring("does not answer"))
+		Expect(p.said()).To(ContainSubstring("cannot read the rules"))
 		Expect(p.limits("/a")).To(BeTrue())
 		Expect(p.limits("/b")).To(BeFalse())
 
 		api.connect()
 		Eventually(p.limits).WithArguments("/b").Should(BeTrue())
 		Eventually(reports).WithContext(ctx).WithTimeout(patience).Should(ContainElement(report.Target{Loaded: 2}))
+	})
+
+	It("does not start a new pod until the API server answers", func(ctx context.Context) {
+		write(ctx, limiting("/a", 1))
+		api.cut()
+		p.wait("connection refused", flags...)
+		p.stop()
+
+		p.wait("connection refused", flags...)
+		p.agent.Signal(syscall.SIGHUP).Signal(syscall.SIGWINCH)
+		api.connect()
+		p.expectLimitedFromTheStart("/a")
+	})
+
+	It("waits for an API server that says nothing, unless it has last good files", func(ctx context.Context) {
+		write(ctx, limiting("/a", 1))
+		p.run(flags...)
+		p.stop()
+		api.cut()
+		silent, err := net.Listen("tcp", api.address)
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(silent.Close)
+		p.run(flags...)
+		Expect(p.said()).NotTo(ContainSubstring("cannot read the rules"), "it waited for the call to time out")
+		Expect(p.limits("/a")).To(BeTrue())
+		p.stop()
+
+		Expect(os.RemoveAll(p.Path("run"))).To(Succeed())
+		p.wait("no answer yet", flags...)
+	})
+
+	It("does not start a new pod that may not read its ConfigMap, and reports why", func(ctx context.Context) {
+		allow := func(configMap string) {
+			Expect(cluster.Kubectl(strings.ReplaceAll(documentedRole(), name, configMap), "apply", "-n", namespace, "-f", "-")).Error().NotTo(HaveOccurred())
+		}
+		allow("another")
+		Eventually(func() string {
+			answer, _ := cluster.Kubectl("", "auth", "can-i", "list", "configmap/another", "-n", namespace, "--as=agent") // no is an error
+			return answer
+		}).Should(HavePrefix("yes"))
+		p.wait("forbidden", flags...)
+		expectReport(ctx, HaveField("Error", ContainSubstring("forbidden")))
+
+		By("starting without limits once it can see that there is no ConfigMap")
+		allow(name)
+		Eventually(p.status).WithArguments("/").Should(Equal(200))
+		expectReport(ctx, report.Target{})
+	})
+
+	It("does not start a new pod whose only files nginx refuses, and reports why", func(ctx context.Context) {
+		write(ctx, withLine(limiting("/a", 1), "server.conf", "no_such_directive on;"))
+		p.wait("no_such_directive", flags...)
+		expectReport(ctx, SatisfyAll(HaveField("Failed", int64(1)), HaveField("Error", ContainSubstring("no_such_directive"))))
+		write(ctx, limiting("/a", 2))
+		p.expectLimitedFromTheStart("/a")
+		expectReport(ctx, report.Target{Loaded: 2})
 	})
 
 	It("does not report rules as loaded while a location hides them", func(ctx context.Context) {

@@ -22,6 +22,13 @@ type directive struct {
 
 func (d *directive) String() string { return fmt.Sprintf("%s at %s:%d", d.name, d.file, d.line) }
 
+func (d *directive) lastArg() string {
+	if len(d.args) == 0 {
+		return ""
+	}
+	return d.args[len(d.args)-1]
+}
+
 // configReader reads a configuration that nginx has accepted.
 type configReader struct {
 	// dir is where nginx looks for a relative include.

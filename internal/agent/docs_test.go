@@ -51,5 +51,11 @@ var _ = Describe("The wiring in docs/nginx.md", func() {
 				g.Expect(response).To(HaveHTTPHeaderWithValue("Retry-After", "63"))
 			}).Should(Succeed(), path)
 		}
+
+		files, _ := withRoom(absentServer())
+		mount(p.volume(), files)
+		Eventually(p.said).Should(MatchRegexp("msg=loaded .* revision=0"))
+		Expect(p.status("/")).To(Equal(200))
+		Expect(p.said()).NotTo(MatchRegexp("level=(WARN|ERROR)"))
 	})
 })

@@ -23,16 +23,6 @@ var (
 	inheritedDirectives = []string{"limit_req", "limit_req_dry_run", "limit_conn", "limit_conn_dry_run", errorPage}
 )
 
-// findings are the first of each kind in an http or a stream block.
-type findings struct {
-	// harm is where Weir's files would change what the user's lines do, or refuse during a dry run.
-	harm error
-	// gap is where requests escape Weir's limits.
-	gap error
-}
-
-func (f findings) first() error { return cmp.Or(f.harm, f.gap) }
-
 // inForce is the inheritedDirectives that apply in a block, by name.
 type inForce map[string][]*directive
 
@@ -56,50 +46,11 @@ func (f inForce) dryRun(limit string) bool {
 
 func isWeirs(d *directive) bool { return d.weirs }
 
-// scope is a block as nginx sees it, as it would be without Weir, and as Weir means it.
-type scope struct {
-	block               *directive
-	actual, users, weir inForce
-}
-
-// inspect looks through the http or stream block of a configuration.
-func inspect(config []*directive, context string) (found findings) {
-	for _, d := range config {
-		if d.name == context {
-			scope{}.enter(d).walk(&found)
-		}
-	}
-	return found
-}
-
-func (s scope) enter(block *directive) scope {
-	return scope{
-		block:  block,
-		actual: s.actual.enter(block.block, func(*directive) bool { return true }),
-		users:  s.users.enter(block.block, func(d *directive) bool { return !d.weirs }),
-		weir:   s.weir.enter(block.block, isWeirs),
-	}
-}
-
-func (s scope) walk(found *findings) {
-	for _, limit := range limitDirectives {
-		found.harm = cmp.Or(found.harm, s.harmToLimits(limit))
-		found.gap = cmp.Or(found.gap, s.gapInLimits(limit))
-	}
-	found.harm = cmp.Or(found.harm, s.harmToErrorPages())
-	found.gap = cmp.Or(found.gap, s.gapInClosing())
-	for _, d := range s.block.block {
-		if !d.weirs && d.inherits() {
-			s.enter(d).walk(found)
-		}
-	}
-}
-
 func (s scope) harmToLimits(limit string) error {
 	users, dryRun := s.users[limit], s.actual.dryRun(limit)
 	switch {
 	case len(users) > 0 && !slices.Contains(s.actual[limit], users[0]):
-		return fmt.Errorf("the policies' limits would hide the %s; repeat that line in the %s", users[0], s.block)
+		return fmt.Errorf("the policies' limits would hide the %s; repeat that line in the %s", users[0], s.owners[limit])
 	case len(users) > 0 && dryRun && !s.users.dryRun(limit):
 		return fmt.Errorf("a DryRun policy would also stop the %s from refusing; "+
 			"have that line in locations that include %s", users[0], conf.LimitsFile)
@@ -128,7 +79,7 @@ func (s scope) gapInLimits(limit string) error {
 func (s scope) harmToErrorPages() error {
 	for _, page := range s.users[errorPage] {
 		if !slices.Contains(s.actual[errorPage], page) && slices.ContainsFunc(statusesOf(page), func(code string) bool { return code != "429" }) {
-			return fmt.Errorf("a rate of connections would hide the %s; repeat that line in the %s", page, s.block)
+			return fmt.Errorf("a rate of connections would hide the %s; repeat that line in the %s", page, s.owners[errorPage])
 		}
 	}
 	return nil
@@ -138,13 +89,22 @@ func (s scope) gapInClosing() error {
 	if len(s.weir[errorPage]) == 0 {
 		return nil
 	}
-	pages := s.actual[errorPage]
-	// nginx takes the first page for a status.
-	first := pages[max(slices.IndexFunc(pages, func(d *directive) bool { return slices.Contains(statusesOf(d), "429") }), 0)]
-	if slices.Contains(statusesOf(first), "429") && slices.Contains(first.args, conf.CloseLocation) {
+	page := s.refusalPage()
+	if page != nil && page.lastArg() == conf.CloseLocation {
 		return nil
 	}
-	return fmt.Errorf("the %s lets a refused connection carry on; put `error_page 429 = %s;` before it", first, conf.CloseLocation)
+	return fmt.Errorf("the %s lets a refused connection carry on; put `error_page 429 = %s;` before it",
+		cmp.Or(page, s.actual[errorPage][0]), conf.CloseLocation)
+}
+
+// refusalPage is the error_page that nginx takes for 429, which is the first, or nil.
+func (s scope) refusalPage() *directive {
+	for _, page := range s.actual[errorPage] {
+		if slices.Contains(statusesOf(page), "429") {
+			return page
+		}
+	}
+	return nil
 }
 
 func statusesOf(page *directive) []string {

@@ -2,12 +2,14 @@ package agent_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"syscall"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	conf "github.com/weir-dev/weir/internal/render/nginx"
 	"github.com/weir-dev/weir/pkg/rules"
 	"github.com/weir-dev/weir/test/rig"
 	"github.com/weir-dev/weir/test/rig/nginx"
@@ -19,6 +21,8 @@ type own struct{ http, server, location string }
 const (
 	ownLimit   = "limit_req zone=own;"
 	limitsConf = "include run/current/limits.conf;"
+	ownHeader  = "add_header X-Frame-Options DENY always;"
+	at         = ` at \S+nginx.conf:\d+`
 )
 
 // configure gives the user zones that count only requests for /own.
@@ -52,10 +56,11 @@ var _ = Describe("Beside the user's own lines, the agent", func() {
 		mount(p.volume(), configMap(rules.Nginx, 1, policy))
 		p.run("--from", p.volume())
 	}
-	const at = ` at \S+nginx.conf:\d+`
 
 	DescribeTable("refuses rules that would change what those do", func(policy rules.Policy, lines own, reason string) {
-		run(policy, lines)
+		p.configure(lines)
+		p.run("--from", p.volume())
+		mount(p.volume(), configMap(rules.Nginx, 1, policy))
 		Eventually(p.said).Should(MatchRegexp("not loaded.*" + reason))
 		Expect(p.limits("/a")).To(BeFalse())
 		Expect(p.limits("/own")).To(Equal(strings.Contains(fmt.Sprint(lines), ownLimit) && !strings.Contains(fmt.Sprint(lines), "dry_run on")))
@@ -92,6 +97,28 @@ var _ = Describe("Beside the user's own lines, the agent", func() {
 		Entry("a page for 429 alone", connections, own{http: "error_page 429 =503 /sorry;"}),
 	)
 
+	DescribeTable("objects to an add_header exactly when refusals lose Retry-After", func(lines own, lost bool) {
+		run(rate, lines)
+		Expect(p.status("/a")).To(Equal(200))
+		refusal, err := freshConnections.Get("http://" + p.address + "/a")
+		Expect(err).NotTo(HaveOccurred())
+		defer refusal.Body.Close()
+		Expect(refusal).To(HaveHTTPStatus(429))
+		Expect(refusal.Header.Get("Retry-After") == "").To(Equal(lost))
+		Expect(regexp.MatchString("not enforced as written.*add_header"+at+" takes Retry-After", p.said())).To(Equal(lost))
+	},
+		Entry("in http", own{http: ownHeader}, false),
+		Entry("in a server", own{server: ownHeader}, true),
+		Entry("in a location", own{server: conf.RetryAfterLine, location: ownHeader}, true),
+		Entry("in an if", own{location: "if ($uri) {" + ownHeader + "}"}, true),
+		Entry("with Weir's line", own{server: ownHeader + conf.RetryAfterLine, location: ownHeader + conf.RetryAfterLine}, false),
+		Entry("with that line cut short", own{location: "add_header Retry-After $weir_retry_after;"}, true),
+		Entry("beside a return", own{location: "if ($request_method = OPTIONS) {" + ownHeader + "return 204; }"}, false),
+		Entry("where no request begins", own{server: "location @a {" + ownHeader + "} location /b { internal;" + ownHeader + "}"}, false),
+		Entry("in the page for 429", own{server: "error_page 429 @page; location @page {" + ownHeader + "return 429; }"}, true),
+		Entry("before the page for 429", own{server: "error_page 429 /page; location = /page { return 429; }", location: ownHeader}, false),
+	)
+
 	It("looks again after SIGHUP", func() {
 		run(rate, own{})
 		p.configure(own{location: ownLimit})
@@ -104,12 +131,11 @@ var _ = Describe("Beside the user's own lines, the agent", func() {
 			limit_conn_zone $server_port zone=own:1m; limit_conn own 5;
 			server { listen %s; include run/current/stream-server.conf; return hello; }`, rig.FreeAddress())})).To(Succeed())
 		mount(p.volume(), configMap(rules.NginxStream, 1, inFlight))
-		p.run("--from", p.volume())
-		Eventually(p.said).Should(MatchRegexp("not loaded.*hide the limit_conn" + at))
+		p.wait("hide the limit_conn"+at, "--from", p.volume())
 	})
 
-	It("has @weir_close before there is a ConfigMap", func() {
-		p.configure(own{location: ownLimit + "error_page 429 = @weir_close;"})
+	It("has @weir_close and the headers' variables before there is a ConfigMap", func() {
+		p.configure(own{location: ownLimit + "error_page 429 = @weir_close;" + conf.RetryAfterLine + conf.RoomCookieLine})
 		p.run("--from", p.volume())
 		Expect(p.limits("/own")).To(BeTrue())
 	})

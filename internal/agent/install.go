@@ -1,11 +1,11 @@
 package agent
 
 import (
-	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 )
 
 // Install copies the running program to dir/weir, for an image that has no cp.
@@ -22,19 +22,14 @@ func Install(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	return replaceFile(filepath.Join(dir, "weir"), self, 0o755)
-}
-
-// replaceFile leaves either the old file or the whole new one, even while the old one runs.
-func replaceFile(path string, content io.Reader, mode fs.FileMode) error {
-	file, err := os.OpenFile(path+".new", os.O_CREATE|os.O_TRUNC|os.O_WRONLY, mode)
+	// The umask must not keep another container's user from running the program.
+	installed, err := renameio.NewPendingFile(filepath.Join(dir, "weir"), renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o755))
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
-	// The umask must not keep another container's user from running the program.
-	if err = errors.Join(err, file.Chmod(mode), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
+	defer func() { _ = installed.Cleanup() }()
+	if _, err := io.Copy(installed, self); err != nil {
+		return err
 	}
-	return os.Rename(file.Name(), path)
+	return installed.CloseAtomicallyReplace()
 }

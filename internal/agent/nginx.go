@@ -125,6 +125,7 @@ func (n *nginx) start(ctx context.Context, p probe) error {
 	err := n.confirm(ctx, p, func(time.Duration) bool { return true }, func() {})
 	if err != nil && ctx.Err() == nil {
 		n.stop(syscall.SIGTERM, nil)
+		n.process = nil
 	}
 	return err
 }

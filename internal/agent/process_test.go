@@ -70,12 +70,16 @@ var _ = Describe("The agent's process", func() {
 		Expect(unreachable()).To(MatchError(syscall.ECONNREFUSED))
 	}, Entry("with no -g", ""), Entry("with another -g", "", "-g", "pcre_jit on;"), Entry("when nginx.conf does", "daemon off;"))
 
-	It("exits 1 with nginx's message when the user's own configuration is broken", func() {
+	DescribeTable("exits 1 with nginx's message when the user's own configuration is broken", func(data func() map[string]string) {
 		Expect(p.Configure(nginx.Config{HTTP: "mistake on;"})).To(Succeed())
+		mount(p.volume(), data())
 		p.launch("--from", p.volume())
 		Eventually(p.agent).Should(gexec.Exit(1))
 		Expect(p.said()).To(ContainSubstring(`unknown directive "mistake"`))
-	})
+	},
+		Entry("without rules", func() map[string]string { return nil }),
+		Entry("with rules", func() map[string]string { return limiting("/a", 1) }),
+	)
 
 	It("refuses a folder that another agent uses", func() {
 		p.run("--from", p.volume())
@@ -91,6 +95,7 @@ var _ = Describe("The agent's process", func() {
 		Expect(string(session.Err.Contents())).To(ContainSubstring(message))
 	},
 		Entry(nil, "after --", "--from", "a", "--to", "b"),
+		Entry(nil, "after --", "check"),
 		Entry(nil, "[from configmap]", "--to", "b", "--", "nginx"),
 		Entry(nil, "--to", "--from", "a", "--", "nginx"),
 		Entry(nil, "given twice", "--from", "a", "--from", "a", "--to", "b", "--", "nginx"),

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -117,6 +118,21 @@ func (p *pod) run(flags ...string) {
 	GinkgoHelper()
 	p.launch(flags...)
 	Eventually(p.said).Should(ContainSubstring("nginx is running"))
+}
+
+// wait launches an agent that must not start nginx, for that reason.
+func (p *pod) wait(reason string, flags ...string) {
+	GinkgoHelper()
+	p.launch(flags...)
+	Eventually(p.said).Should(MatchRegexp("waiting; .*" + reason))
+	Expect(p.status("/")).Error().To(MatchError(syscall.ECONNREFUSED))
+}
+
+// expectLimitedFromTheStart sends requests until nginx listens.
+func (p *pod) expectLimitedFromTheStart(path string) {
+	GinkgoHelper()
+	Eventually(p.status).WithArguments(path).WithPolling(time.Millisecond).Should(Equal(http.StatusOK))
+	Expect(p.status(path)).To(Equal(http.StatusTooManyRequests))
 }
 
 func (p *pod) stop() {

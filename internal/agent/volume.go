@@ -88,7 +88,7 @@ func (v Volume) settled() Reading {
 
 func (v Volume) read() Reading {
 	data := map[string]string{}
-	for _, key := range slices.Concat(httpKeys, streamKeys[:1], []string{rules.FileName, output.TokenKey}) {
+	for _, key := range slices.Concat(httpKeys, streamKeys[:1], []string{rules.FileName, output.TokenKey, output.CAKey}) {
 		text, err := os.ReadFile(filepath.Join(string(v), key))
 		if err == nil {
 			data[key] = string(text)

@@ -95,8 +95,7 @@ var _ = Describe("With a volume", func() {
 		data := withLine(limiting("/a", 1), "http.conf", "s3cret-token on;")
 		data["token"] = "s3cret-token"
 		mount(p.volume(), data)
-		p.run("--from", p.volume())
-		Eventually(p.said).Should(ContainSubstring("[token]"))
+		p.wait(`\[token\]`, "--from", p.volume())
 		Expect(p.said()).NotTo(ContainSubstring("s3cret"))
 	})
 
@@ -104,15 +103,23 @@ var _ = Describe("With a volume", func() {
 		p.config.HTTP = map[string]string{"http.conf": "", "server.conf": "include run/current/http.conf;"}[file]
 		Expect(p.Configure(p.config)).To(Succeed())
 		mount(p.volume(), limiting("/a", 1))
-		p.run("--from", p.volume())
-		Eventually(p.said).Should(ContainSubstring("does not include " + p.Path("run", "current", file)))
+		p.wait("does not include "+p.Path("run", "current", file), "--from", p.volume())
 	}, Entry(nil, "http.conf"), Entry(nil, "server.conf"))
 
 	It("refuses the ConfigMap of another data plane", func() {
 		mount(p.volume(), map[string]string{rules.FileName: "{}"})
-		p.run("--from", p.volume())
-		Expect(p.said()).To(ContainSubstring("http.conf is missing"))
+		p.wait("http.conf is missing", "--from", p.volume())
 	})
+
+	DescribeTable("starts a new pod after all when its refused rules give way to", func(change func()) {
+		mount(p.volume(), withLine(limiting("/a", 1), "http.conf", "broken;"))
+		p.wait("broken", "--from", p.volume())
+		change()
+		Eventually(p.status).WithArguments("/").Should(Equal(200))
+	},
+		Entry("no ConfigMap", func() { Expect(os.Rename(p.volume(), p.Path("gone"))).To(Succeed()) }),
+		Entry("no policies, refused too", func() { mount(p.volume(), withLine(configMap(rules.Nginx, 2), "http.conf", "broken;")) }),
+	)
 
 	It("drops no request over 100 reloads under load", func() {
 		p.config.Workers = 2
@@ -147,7 +154,7 @@ var _ = Describe("With a volume", func() {
 			if revision > 0 {
 				Eventually(p.limits).WithArguments(path(revision - 1)).Should(BeTrue())
 			}
-			Eventually(os.ReadFile).WithArguments(p.Path("run", "current", "http.conf")).Should(ContainSubstring(path(revision)))
+			Eventually(os.ReadFile).WithArguments(p.Path("run", "current", "http.conf")).Should(ContainSubstring(path(revision)[1:]))
 		}
 		Eventually(p.limits).WithArguments(path(99)).Should(BeTrue())
 		Eventually(func() int { return strings.Count(p.said(), "msg=loaded") }).Should(Equal(100))
@@ -215,10 +222,23 @@ var _ = Describe("With a stream target", func() {
 		Expect(p.limits("/a")).To(BeTrue())
 	})
 
+	It("starts from one target's last good files and the other's first", func() {
+		configure(p.config.HTTP, "stream-server.conf")
+		flags := []string{"--from", p.volume(), "--from", p.Path("stream")}
+		mount(p.volume(), limiting("/a", 1))
+		p.run(flags...)
+		p.stop()
+		mount(p.volume(), withLine(limiting("/b", 2), "http.conf", "broken;"))
+		mount(p.Path("stream"), withLine(oneConnection(), "stream.conf", "broken;"))
+		p.wait("broken", flags...)
+		mount(p.Path("stream"), oneConnection())
+		p.expectLimitedFromTheStart("/a")
+	})
+
 	It("refuses a second target of one data plane", func() {
 		mount(p.volume(), limiting("/a", 1))
-		mount(p.Path("second"), limiting("/b", 1))
 		p.run("--from", p.volume(), "--from", p.Path("second"))
+		mount(p.Path("second"), limiting("/b", 1))
 		Eventually(p.said).Should(ContainSubstring("have the same data plane"))
 		Expect(p.limits("/a")).To(BeTrue())
 	})

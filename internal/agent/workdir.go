@@ -14,6 +14,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/google/renameio/v2"
+
+	"github.com/weir-dev/weir/internal/output"
 	conf "github.com/weir-dev/weir/internal/render/nginx"
 )
 
@@ -96,14 +99,7 @@ func (d *workDir) stage(all bundles) (*generation, error) {
 	return g, nil
 }
 
-func (d *workDir) point(name string) error {
-	temporary := d.join(currentLink + ".new")
-	_ = os.Remove(temporary) // there only after a crash
-	if err := os.Symlink(name, temporary); err != nil {
-		return err
-	}
-	return os.Rename(temporary, d.join(currentLink))
-}
+func (d *workDir) point(name string) error { return renameio.Symlink(name, d.join(currentLink)) }
 
 func (d *workDir) commit(g *generation) {
 	d.committed = g
@@ -153,6 +149,9 @@ func (g *generation) files() (map[string]string, error) {
 		if b.Stream {
 			files[conf.StreamFile], files[streamServerFile] = b.Files[conf.StreamFile], b.Files[conf.ServerFile]
 		}
+	}
+	if _, found := files[output.CAKey]; found {
+		files[conf.ServerFile] = conf.Trusting(files[conf.ServerFile], g.dir.join(g.name, output.CAKey))
 	}
 	const server = "\nserver { listen %q; access_log off; %s %s; }\n"
 	files[conf.HTTPFile] += fmt.Sprintf(server, "unix:"+g.dir.socket(conf.HTTPFile), "return 200", g.name)
@@ -210,7 +209,7 @@ func (d *workDir) remember(all bundles) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(d.join(lastGoodFile), bytes.NewReader(text), 0o600)
+	return renameio.WriteFile(d.join(lastGoodFile), text, 0o600, renameio.WithTempDir(d.path))
 }
 
 // recall returns what an earlier run loaded from these sources.

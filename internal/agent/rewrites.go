@@ -1,0 +1,120 @@
+package agent
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	conf "github.com/weir-dev/weir/internal/render/nginx"
+)
+
+// Weir's files take part in nginx's rewriting: server.conf reads the path there,
+// and room.conf takes a request on a detour. So the order of lines matters.
+
+var (
+	redirectTarget = regexp.MustCompile(`^(?:https?://|\$scheme)`)
+	// pathStart is a slash, or a variable that follows a whole name.
+	pathStart = regexp.MustCompile(`/|[\w}\]]\$`)
+)
+
+// changesPath reports whether a directive is a rewrite that does not redirect the client.
+func (d *directive) changesPath() bool {
+	return d.name == "rewrite" && len(d.args) > 1 && !redirectTarget.MatchString(d.args[1]) &&
+		d.lastArg() != "redirect" && d.lastArg() != "permanent"
+}
+
+// before returns the block's lines up to the first of Weir's with that name, and whether it has one.
+func (s scope) before(name string) ([]*directive, bool) {
+	i := slices.IndexFunc(s.block.block, func(d *directive) bool { return d.weirs && d.name == name })
+	return s.block.block[:max(i, 0)], i >= 0
+}
+
+func (s scope) rewriteBeforeLimits() error {
+	earlier, _ := s.before("set")
+	for _, d := range earlier {
+		lines := []*directive{d}
+		if d.name == "if" {
+			lines = d.block
+		}
+		if i := slices.IndexFunc(lines, (*directive).changesPath); i >= 0 {
+			return fmt.Errorf("the %s changes the path before the policies see it; include %s before it", lines[i], conf.ServerFile)
+		}
+	}
+	return nil
+}
+
+// guarded reports whether the block includes a room.conf that has a room.
+func (s scope) guarded() bool {
+	_, found := s.before("if")
+	return found && s.server != nil
+}
+
+func (s scope) inspectRoom(note func(severity, error)) {
+	earlier, _ := s.before("if")
+	for _, d := range earlier {
+		if d.name == "return" || d.name == "break" || d.changesPath() && len(d.args) > 2 {
+			note(gap, fmt.Errorf("the %s takes requests past the waiting room; include %s before it", d, conf.RoomFile))
+		}
+	}
+	for _, answering := range s.onward(map[*directive]bool{}) {
+		note(harm, answering.harmToPath())
+		if !answering.has("return") {
+			note(lostHeader, answering.headers.lostRoomCookie())
+		}
+	}
+	// The room's own locations inherit from the server.
+	inServer := s.server.headers
+	note(lostHeader, inServer.lostRoomCookie())
+	note(lostHeader, inServer.lostRetryAfter())
+	if policy := inServer.onRefusal("Content-Security-Policy"); policy != nil && inServer.inheritIs("merge") {
+		note(gap, fmt.Errorf("the %s applies the %s to the waiting page, whose script it may stop; merge only in locations", inServer.inherit, policy))
+	}
+}
+
+// onward returns the block, and those that can answer its requests with their URI unchanged.
+func (s scope) onward(seen map[*directive]bool) []scope {
+	if seen[s.block] {
+		return nil
+	}
+	seen[s.block] = true
+	all := []scope{s}
+	for _, d := range slices.Concat(s.block.block, s.users[errorPage]) {
+		switch {
+		case d.weirs:
+		case d.name == "if" || d.name == "limit_except":
+			all = append(all, s.enter(d).onward(seen)...)
+		case (d.name == "try_files" || d.name == errorPage) && strings.HasPrefix(d.lastArg(), "@"):
+			if named, found := s.location(d.lastArg()); found {
+				all = append(all, named.onward(seen)...)
+			}
+		}
+	}
+	return all
+}
+
+// harmToPath has no cure in Weir's files: only a rewrite can bring a request back to
+// its location, and after any rewrite nginx no longer sends the URI as it came.
+func (s scope) harmToPath() error {
+	if slices.ContainsFunc(s.block.block, func(d *directive) bool { return d.changesPath() && d.lastArg() == "break" }) {
+		return nil
+	}
+	for _, d := range s.block.block {
+		if d.name == "proxy_pass" && !hasPath(d.lastArg()) {
+			return fmt.Errorf("behind a waiting room, the %s would send /a%%2Fb as /a/b; end it with $request_uri, and name an upstream block", d)
+		}
+	}
+	return nil
+}
+
+// hasPath reports whether the argument of a proxy_pass goes on after the address.
+func hasPath(url string) bool {
+	if _, address, found := strings.Cut(url, "://"); found {
+		url = address
+	}
+	if socket, found := strings.CutPrefix(url, "unix:"); found {
+		_, path, _ := strings.Cut(socket, ":")
+		return path != ""
+	}
+	return pathStart.MatchString(url)
+}
