@@ -104,7 +104,8 @@ var _ = Describe("Beside the user's own lines, the agent", func() {
 		Expect(err).NotTo(HaveOccurred())
 		defer refusal.Body.Close()
 		Expect(refusal).To(HaveHTTPStatus(429))
-		Expect(refusal.Header.Get("Retry-After") == "").To(Equal(lost))
+		_, kept := refusal.Header["Retry-After"]
+		Expect(kept).NotTo(Equal(lost))
 		Expect(regexp.MatchString("not enforced as written.*add_header"+at+" takes Retry-After", p.said())).To(Equal(lost))
 	},
 		Entry("in http", own{http: ownHeader}, false),
