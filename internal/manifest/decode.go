@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
+	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
 	"github.com/weir-dev/weir/api/v1alpha1"
@@ -39,7 +40,7 @@ func (d *decoded) refuse(at Position, object string, messages ...string) {
 
 // decode returns an error only for a fault in this program.
 func (l Loader) decode(source text, into *decoded) error {
-	asJSON, err := yaml.YAMLToJSON(source.yaml)
+	asJSON, err := source.toJSON()
 	if err != nil {
 		message := source.locate(err)
 		if oddIndent.Match(source.yaml) {
@@ -64,8 +65,8 @@ func (l Loader) decode(source text, into *decoded) error {
 		into.refuse(source.Position, "", fmt.Sprintf("larger than the %d MiB that the API server reads", maxManifestBytes>>20))
 		return nil
 	}
-	if bytes.Contains(source.yaml, []byte(v1alpha1.GroupVersion.String())) {
-		if err := overlooked(source.yaml); err != nil {
+	if isWeirs(object) || bytes.Contains(source.yaml, []byte(v1alpha1.GroupVersion.String())) {
+		if err := source.overlooked(); err != nil {
 			into.refuse(source.Position, "", source.locate(err))
 			return nil
 		}
@@ -87,6 +88,18 @@ func (l Loader) decode(source text, into *decoded) error {
 	return nil
 }
 
+func (t text) toJSON() ([]byte, error) {
+	if !t.isJSON {
+		return yaml.YAMLToJSON(t.yaml)
+	}
+	// kubectl writes it anew too, which turns 10.0 into a whole number.
+	var value any
+	if err := json.Unmarshal(t.yaml, &value); err != nil {
+		return nil, err
+	}
+	return json.Marshal(value)
+}
+
 var lineNumber = regexp.MustCompile(`\bline \d+`)
 
 // locate gives a parser's error on one line, with the file's line numbers.
@@ -106,9 +119,13 @@ func isList(object *unstructured.Unstructured) bool {
 // overlooked finds what kubectl would drop without a word: a repeated key, or a
 // second document that it does not see as one. The strict mode of kubectl's own
 // parser would also refuse a key that overrides a merged anchor.
-func overlooked(document []byte) error {
-	decoder := yamlv3.NewDecoder(bytes.NewReader(document))
+func (t text) overlooked() error {
 	var fields map[string]any
+	if t.isJSON {
+		repeats, err := strictjson.UnmarshalStrict(t.yaml, &fields, strictjson.DisallowDuplicateFields)
+		return errors.Join(append(repeats, err)...)
+	}
+	decoder := yamlv3.NewDecoder(bytes.NewReader(t.yaml))
 	if err := decoder.Decode(&fields); err != nil {
 		return err
 	}

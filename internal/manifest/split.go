@@ -20,6 +20,8 @@ const maxFileBytes = 64 << 20
 type text struct {
 	Position
 	yaml []byte
+	// isJSON sends it past the YAML parser, which lacks some of JSON's escapes.
+	isJSON bool
 }
 
 // split cuts a file into documents exactly where kubectl does.
@@ -38,7 +40,7 @@ func split(name string, file io.Reader) ([]text, error) {
 		case err != nil:
 			return nil, fmt.Errorf("%s:%d: %w", name, line, err)
 		}
-		texts = append(texts, text{Position{name, line}, document}.jsonValues()...)
+		texts = append(texts, text{Position: Position{name, line}, yaml: document}.jsonValues()...)
 		line += bytes.Count(document, []byte("\n")) + 1 // the separator is not part of either document
 	}
 }
@@ -56,6 +58,6 @@ func (t text) jsonValues() []text {
 		}
 		start := int(decoder.InputOffset()) - len(value)
 		at.Line += bytes.Count(t.yaml[counted:start], []byte("\n"))
-		values, counted = append(values, text{at, value}), start
+		values, counted = append(values, text{Position: at, yaml: value, isJSON: true}), start
 	}
 }
