@@ -23,7 +23,7 @@ export PATH := $(CURDIR)/bin:$(PATH)
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
 
 .DEFAULT_GOAL := help
-.PHONY: help tools build test test-race test-oracles lint generate demo demo-room bench soak fuzz image dist FORCE
+.PHONY: help tools build test test-race test-java test-oracles lint generate demo demo-room bench soak fuzz image dist FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -46,6 +46,10 @@ test-race: ## Run every test under the race detector, the weir binary included
 	rm -f bin/race.*
 	GORACE=log_path=$(CURDIR)/bin/race WEIR_BINARY=$(CURDIR)/bin/weir-race go test -count 1 -race -timeout 40m ./...; \
 		status=$$?; ! cat bin/race.* 2>/dev/null && exit $$status
+
+test-java: ## Run the Bucket4j expressions in Spring and Tomcat, from Debian's packages
+	@hack/tools java-libraries
+	go test -tags java -count 1 ./test/java
 
 test-oracles: ## Check the Istio and Envoy Gateway output with those projects' own translators
 	set -e; for module in $(ORACLE_MODULES); do go test -C $$module -timeout 30m ./...; done

@@ -28,8 +28,6 @@ func TestJava(t *testing.T) {
 	RunSpecs(t, "Bucket4j expressions in Spring and Tomcat")
 }
 
-const debianPackages = "default-jdk-headless libspring-web-java libspring-expression-java libtomcat9-java"
-
 var jars = []string{
 	"commons-logging", "spring3-aop", "spring3-beans", "spring3-context", "spring3-core", "spring3-expression", "spring3-web",
 	"tomcat9-annotations-api", "tomcat9-api", "tomcat9-catalina", "tomcat9-coyote", "tomcat9-jaspic-api", "tomcat9-jni",
@@ -44,7 +42,7 @@ func startTomcat(properties ...string) tomcat {
 	var classPath []string
 	for _, jar := range jars {
 		path := "/usr/share/java/" + jar + ".jar"
-		Expect(path).To(BeAnExistingFile(), "run: apt-get install "+debianPackages)
+		Expect(path).To(BeAnExistingFile(), "run `make test-java`")
 		classPath = append(classPath, path)
 	}
 	address := rig.FreeAddress()
