@@ -87,6 +87,11 @@ func weigh(dataPlane rules.DataPlane, verdict *plan.Verdict, all []consumer) evi
 	case needsServer && !called:
 		return enforced(metav1.ConditionUnknown, v1alpha1.ReasonNoCalls, "weir serve has loaded this generation, but has had no call for this target since")
 	}
+	for _, c := range agents {
+		if c.Caveat != "" {
+			return enforced(metav1.ConditionTrue, v1alpha1.ReasonLoadedWithCaveat, fmt.Sprintf("loaded everywhere, but on %s %s %s", c.role, c.name, c.Caveat))
+		}
+	}
 	return enforced(metav1.ConditionTrue, v1alpha1.ReasonLoaded, "every consumer that reports has loaded this generation")
 }
 

@@ -50,6 +50,8 @@ const (
 // Reasons for Enforced, beside those for Ready.
 const (
 	ReasonLoaded = "Loaded"
+	// ReasonLoadedWithCaveat: enforced, but a line of the user's nginx configuration needs mending.
+	ReasonLoadedWithCaveat = "LoadedWithCaveat"
 	// ReasonLoading: some consumers still have an older generation.
 	ReasonLoading = "Loading"
 	// ReasonNoReports: no consumer reports on this target.

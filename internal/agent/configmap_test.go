@@ -212,6 +212,13 @@ var _ = Describe("With --configmap", Ordered, ContinueOnFailure, func() {
 		expectReport(ctx, report.Target{Loaded: 2})
 	})
 
+	It("reports rules as loaded, with a caveat, while refusals lose a header", func(ctx context.Context) {
+		p.configure(own{location: ownHeader})
+		write(ctx, limiting("/a", 1))
+		p.run(flags...)
+		expectReport(ctx, SatisfyAll(HaveField("Loaded", int64(1)), HaveField("Error", ""), HaveField("Caveat", ContainSubstring("Retry-After"))))
+	})
+
 	It("does not report rules as loaded while a location hides them", func(ctx context.Context) {
 		p.configure(own{location: ownLimit})
 		write(ctx, limiting("/a", 1))

@@ -21,8 +21,8 @@ func FuzzInspect(f *testing.F) {
 	f.Fuzz(func(t *testing.T, users, weirs string) {
 		included, _ := (&parser{rest: weirs, weirs: true}).block("", false)
 		config, err := (&parser{rest: users, include: func(string) ([]*directive, error) { return included, nil }}).block("", true)
-		if found := inspect(config, "http"); err == nil && !strings.Contains(users, "include") && found.first() != nil {
-			t.Errorf("without Weir's files: %v", found.first())
+		if found := inspect(config, "http"); err == nil && !strings.Contains(users, "include") && len(found) > 0 {
+			t.Errorf("without Weir's files: %v", found)
 		}
 	})
 }
@@ -113,5 +113,5 @@ var _ = DescribeTable("With a limit and a room, inspect finds in", func(server s
 	Entry(nil, "add_header_inherit merge; add_header Content-Security-Policy a always; location / { ROOM }", "waiting page"),
 
 	Entry(nil, "location /a { add_header A b; } location /b { limit_req zone=own; } location /c { ROOM proxy_pass http://app; }",
-		"/a%2Fb", "hides the policies' limits", "Retry-After"),
+		"hides the policies' limits", "Retry-After", "/a%2Fb"),
 )

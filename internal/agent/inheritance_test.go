@@ -106,7 +106,7 @@ var _ = Describe("Beside the user's own lines, the agent", func() {
 		Expect(refusal).To(HaveHTTPStatus(429))
 		_, kept := refusal.Header["Retry-After"]
 		Expect(kept).NotTo(Equal(lost))
-		Expect(regexp.MatchString("not enforced as written.*add_header"+at+" takes Retry-After", p.said())).To(Equal(lost))
+		Expect(regexp.MatchString("with a caveat.*add_header"+at+" takes Retry-After", p.said())).To(Equal(lost))
 	},
 		Entry("in http", own{http: ownHeader}, false),
 		Entry("in a server", own{server: ownHeader}, true),

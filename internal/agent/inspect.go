@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"log/slog"
 	"slices"
 )
 
@@ -12,8 +13,9 @@ const (
 	harm severity = iota
 	// gap is where requests escape Weir's rules.
 	gap
-	// lostHeader is where the rules hold, but a client is told less than it should be.
-	lostHeader
+	// caveat is where the rules hold, but an answer lacks a header or a path is spelt
+	// anew. To refuse or fail the target for it would cost more than it saves.
+	caveat
 )
 
 // finding names a line of the user's, and what to do about it.
@@ -24,15 +26,16 @@ type finding struct {
 
 func (f finding) Error() string { return f.message }
 
+func (f finding) log(log *slog.Logger, source string) {
+	if f.severity == caveat {
+		log.Warn("enforced, with a caveat", "source", source, "caveat", f)
+	} else {
+		log.Error("loaded, but not enforced as written", "source", source, "error", f)
+	}
+}
+
 // findings are those of an http or a stream block, the gravest first.
 type findings []finding
-
-func (f findings) first() error {
-	if len(f) == 0 {
-		return nil
-	}
-	return f[0]
-}
 
 func (f findings) harm() error {
 	if len(f) == 0 || f[0].severity != harm {
@@ -102,7 +105,7 @@ func (s scope) walk(note func(severity, error)) {
 	note(harm, s.harmToErrorPages())
 	note(gap, s.gapInClosing())
 	note(gap, s.rewriteBeforeLimits())
-	note(lostHeader, s.lostRetryAfter())
+	note(caveat, s.lostRetryAfter())
 	if s.guarded() {
 		s.inspectRoom(note)
 	}

@@ -28,7 +28,7 @@ func (a *agent) catchUp(ctx context.Context) bool {
 			a.refuse(t, err)
 			done = done && err == nil
 		}
-		t.Report(t.state(a.loaded[t.Name()], a.flaws[t.Name()].first()))
+		t.Report(t.state(a.loaded[t.Name()], a.flaws[t.Name()]))
 	}
 	return done
 }
@@ -102,7 +102,7 @@ func (a *agent) noteFlaws(flaws map[string]findings) {
 	for source, found := range flaws {
 		for _, f := range found {
 			if !slices.Contains(a.flaws[source], f) {
-				a.Log.Error("loaded, but not enforced as written", "source", source, "error", f)
+				f.log(a.Log, source)
 			}
 		}
 	}

@@ -58,15 +58,15 @@ func (s scope) inspectRoom(note func(severity, error)) {
 		}
 	}
 	for _, answering := range s.onward(map[*directive]bool{}) {
-		note(harm, answering.harmToPath())
+		note(caveat, answering.respeltPath())
 		if !answering.has("return") {
-			note(lostHeader, answering.headers.lostRoomCookie())
+			note(caveat, answering.headers.lostRoomCookie())
 		}
 	}
 	// The room's own locations inherit from the server.
 	inServer := s.server.headers
-	note(lostHeader, inServer.lostRoomCookie())
-	note(lostHeader, inServer.lostRetryAfter())
+	note(caveat, inServer.lostRoomCookie())
+	note(caveat, inServer.lostRetryAfter())
 	if policy := inServer.onRefusal("Content-Security-Policy"); policy != nil && inServer.inheritIs("merge") {
 		note(gap, fmt.Errorf("the %s applies the %s to the waiting page, whose script it may stop; merge only in locations", inServer.inherit, policy))
 	}
@@ -93,15 +93,15 @@ func (s scope) onward(seen map[*directive]bool) []scope {
 	return all
 }
 
-// harmToPath has no cure in Weir's files: only a rewrite can bring a request back to
+// respeltPath has no cure in Weir's files: only a rewrite can bring a request back to
 // its location, and after any rewrite nginx no longer sends the URI as it came.
-func (s scope) harmToPath() error {
+func (s scope) respeltPath() error {
 	if slices.ContainsFunc(s.block.block, func(d *directive) bool { return d.changesPath() && d.lastArg() == "break" }) {
 		return nil
 	}
 	for _, d := range s.block.block {
 		if d.name == "proxy_pass" && !hasPath(d.lastArg()) {
-			return fmt.Errorf("behind a waiting room, the %s would send /a%%2Fb as /a/b; end it with $request_uri, and name an upstream block", d)
+			return fmt.Errorf("behind a waiting room, the %s sends /a%%2Fb as /a/b; end it with $request_uri, and name an upstream block", d)
 		}
 	}
 	return nil

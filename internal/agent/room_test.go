@@ -133,12 +133,13 @@ var _ = Describe("With a room", func() {
 		Expect(visitor.Get(place.StatusURL)).To(HaveField("Code", 200))
 	})
 
-	It("is refused while it would change the path that a proxy_pass sends", func() {
+	It("loads, and names a proxy_pass whose path it changes", func() {
 		p := newPod()
 		p.configure(own{server: "location /app {" + roomConf + "proxy_pass http://" + conformance.Backend() + "; }"})
-		p.run("--from", p.volume())
 		files, _ := withRoom(absentServer())
 		mount(p.volume(), files)
-		Eventually(p.said).Should(MatchRegexp("not loaded.*proxy_pass" + at + ` would send .*\$request_uri`))
+		p.run("--from", p.volume())
+		Expect(p.said()).To(MatchRegexp("with a caveat.*proxy_pass" + at + ` sends .*\$request_uri`))
+		Expect(p.check(1)).To(ContainSubstring("/a%2Fb"))
 	})
 })

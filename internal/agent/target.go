@@ -70,13 +70,16 @@ func (a *agent) refuse(t *target, err error) {
 	t.refused = err
 }
 
-func (t *target) state(loaded *bundle, flaw error) report.Target {
+func (t *target) state(loaded *bundle, flaws findings) report.Target {
 	var state report.Target
 	switch {
-	case loaded != nil && flaw != nil:
-		state.Failed, state.Error = loaded.Revision, flaw.Error()
-	case loaded != nil:
+	case loaded == nil:
+	case len(flaws) == 0:
 		state.Loaded = loaded.Revision
+	case flaws[0].severity == caveat:
+		state.Loaded, state.Caveat = loaded.Revision, flaws[0].message
+	default:
+		state.Failed, state.Error = loaded.Revision, flaws[0].message
 	}
 	switch {
 	case t.unreadable != nil:

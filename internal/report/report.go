@@ -62,6 +62,8 @@ type Target struct {
 	// With Error but no Failed, the revision could not even be read.
 	Failed int64  `json:"failed,omitempty"`
 	Error  string `json:"error,omitempty"`
+	// Caveat is something that the user should mend, although Loaded is enforced.
+	Caveat string `json:"caveat,omitempty"`
 	// Called is the latest revision under which a caller asked the server about
 	// each kind of rule, sending every attribute that those rules need.
 	Called [Kinds]int64 `json:"called,omitzero"`
