@@ -59,7 +59,7 @@ Gateway. If any manifest is refused, nothing is written.`,
 	return cmd
 }
 
-// writeTree removes nothing, since other runs may share the folder, and lifting a limit by surprise is the worse mistake.
+// writeTree removes no target, since other runs may share the folder, and lifting a limit by surprise is the worse mistake.
 func writeTree(cmd *cobra.Command, dir string, plans []*plan.Plan) error {
 	if err := plan.WriteTree(dir, plans); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/weir-dev/weir/internal/output"
 	"github.com/weir-dev/weir/pkg/rules"
 )
 
@@ -75,6 +77,12 @@ func WriteTree(dir string, plans []*Plan) error {
 		}
 		for name, content := range plan.Files {
 			if err := maybe.WriteFile(filepath.Join(folder, name), []byte(content), fileMode); err != nil {
+				return err
+			}
+		}
+		// An agent would go on trusting a CA that an earlier run left.
+		if plan.Files[output.CAKey] == "" {
+			if err := os.Remove(filepath.Join(folder, output.CAKey)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}

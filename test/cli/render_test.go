@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/weir-dev/weir/pkg/rules"
 	"github.com/weir-dev/weir/test/rig"
@@ -107,6 +108,18 @@ var _ = Describe("weir render", func() {
 		text, err := os.ReadFile(filepath.Join(dir, "shop/weir-nginx-edge/rules.json"))
 		Expect(err).NotTo(HaveOccurred())
 		Expect(rules.Parse(text)).To(And(HaveField("Policies", HaveLen(2)), HaveField("Rooms", HaveLen(1))))
+	})
+
+	It("writes the server's CA beside the rules, for as long as it is given", func() {
+		dir, global := GinkgoT().TempDir(), policy("a", "layer: L7, algorithm: TokenBucket, scope: Global")
+		ca, _, err := cert.GenerateSelfSignedCertKey("weir", nil, nil)
+		Expect(err).NotTo(HaveOccurred())
+		given, written := filepath.Join(dir, "ca.pem"), filepath.Join(dir, "default/weir-envoy-a/ca.crt")
+		Expect(os.WriteFile(given, ca, 0o600)).To(Succeed())
+		Expect(weir(global, "render", "-f", "-", "--out", dir, "--server-grpc", "https://weir:8081", "--server-ca", given)).To(Equal(result{}))
+		Expect(os.ReadFile(written)).To(Equal(ca))
+		Expect(weir(global, "render", "-f", "-", "--out", dir)).To(Equal(result{}))
+		Expect(written).NotTo(BeAnExistingFile())
 	})
 
 	It("names the targets that an earlier run left in the tree", func() {
