@@ -17,6 +17,7 @@ import (
 	"github.com/weir-dev/weir/internal/output"
 	"github.com/weir-dev/weir/internal/report"
 	"github.com/weir-dev/weir/pkg/rules"
+	"github.com/weir-dev/weir/test/rig"
 )
 
 // process stands for an agent or a server: a real Reporter, told what to say.
@@ -48,7 +49,7 @@ func startAgent() process {
 // say passes the ConfigMap's current revision to change.
 func (p process) say(configMapName string, change func(said *report.Target, revision int64)) {
 	GinkgoHelper()
-	set := must(ruleSet(configMapName))
+	set := rig.Must(ruleSet(configMapName))
 	p.Update(set.Target.ID(), func(said *report.Target) { change(said, set.Revision) })
 }
 
@@ -93,6 +94,10 @@ var _ = Describe("Enforced", func() {
 		Eventually(condition("a", "Enforced")).Should(HavePrefix("True"))
 		Expect(policy("b").ResourceVersion).To(Equal(bystander))
 
+		two.say(edge, func(said *report.Target, _ int64) { said.Caveat = "a line hides a header" })
+		Eventually(condition("a", "Enforced")).Should(MatchRegexp(`^True LoadedWithCaveat: .* agent \w+ a line hides a header`))
+		Expect(health("a")()).To(Equal(kstatus.CurrentStatus))
+
 		two.stop()
 		Eventually(loaded("a")).Should(Equal("1/1"))
 	})
@@ -100,7 +105,7 @@ var _ = Describe("Enforced", func() {
 	It("stops counting a process that died without notice, whatever its clock said", func() {
 		applyPolicy("a", on(rules.Nginx, "edge", 1))
 		awaitReady("a")
-		set := must(ruleSet(edge))
+		set := rig.Must(ruleSet(edge))
 		Expect(cluster.Client.Create(GinkgoT().Context(), &coordinationv1.Lease{
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: namespace, Name: "dead", Labels: map[string]string{output.ManagedByLabel: output.ManagedBy},
@@ -184,10 +189,10 @@ var _ = Describe("Enforced", func() {
 		const gateway = "weir-envoy-gateway"
 		applyPolicy("global", on(rules.Envoy, "gateway", 1)+", scope: Global")
 		awaitReady("global")
-		old := must(configMap(gateway)()).Data[output.TokenKey]
+		old := rig.Must(configMap(gateway)()).Data[output.TokenKey]
 		kubectl("annotate", "configmap", "-n", namespace, gateway, "weir.dev/rotate=now")
 		Eventually(configMap(gateway)).Should(HaveField("Data", HaveKeyWithValue("weir-global.json", Not(ContainSubstring(old)))))
-		rotated := must(configMap(gateway)())
+		rotated := rig.Must(configMap(gateway)())
 		Expect(rotated.Data).To(HaveKeyWithValue(output.PreviousTokenKey, old))
 		Expect(rotated.Data["weir-global.json"]).To(ContainSubstring(rotated.Data[output.TokenKey]))
 		Expect(time.Parse(time.RFC3339, rotated.Annotations["weir.dev/previous-token-until"])).To(BeTemporally("~", time.Now().Add(time.Hour), 5*time.Minute))
@@ -197,7 +202,7 @@ var _ = Describe("Enforced", func() {
 		kubectl("annotate", "configmap", "-n", namespace, gateway, "--overwrite",
 			"weir.dev/previous-token-until="+time.Now().Add(3*time.Second).Format(time.RFC3339))
 		Eventually(condition("global", "Enforced")).Should(HavePrefix("Unknown Loading"))
-		Expect(must(configMap(gateway)()).Data).To(And(Not(HaveKey(output.PreviousTokenKey)), HaveKeyWithValue(output.TokenKey, rotated.Data[output.TokenKey])))
+		Expect(rig.Must(configMap(gateway)()).Data).To(And(Not(HaveKey(output.PreviousTokenKey)), HaveKeyWithValue(output.TokenKey, rotated.Data[output.TokenKey])))
 	})
 
 	It("is False for Global policies alone while a server lacks its store", func() {

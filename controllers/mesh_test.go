@@ -19,12 +19,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/weir-dev/weir/pkg/rules"
+	"github.com/weir-dev/weir/test/rig"
 	"github.com/weir-dev/weir/test/rig/kube"
 )
 
 func installCRDs(paths ...string) {
 	GinkgoHelper()
-	must(envtest.InstallCRDs(cluster.Config, envtest.CRDInstallOptions{Paths: paths, ErrorIfPathMissing: true, MaxTime: time.Minute}))
+	rig.Must(envtest.InstallCRDs(cluster.Config, envtest.CRDInstallOptions{Paths: paths, ErrorIfPathMissing: true, MaxTime: time.Minute}))
 }
 
 func object(apiVersion, kind, name string) func() (*unstructured.Unstructured, error) {
@@ -36,7 +37,7 @@ func object(apiVersion, kind, name string) func() (*unstructured.Unstructured, e
 func specOf(read func() (*unstructured.Unstructured, error)) func() (string, error) {
 	return func() (string, error) {
 		found, err := read()
-		return string(must(json.Marshal(found.Object["spec"]))), err
+		return string(rig.Must(json.Marshal(found.Object["spec"]))), err
 	}
 }
 
@@ -65,7 +66,7 @@ var _ = Describe("An Istio target", Ordered, func() {
 		awaitReady("mesh")
 		Expect(specOf(filter)()).To(And(ContainSubstring(`{"labels":{"app":"checkout"}}`), ContainSubstring(`"portNumber":8080`)))
 		Expect(policy("mesh").Status.Outputs).To(ConsistOf("ConfigMap/"+name, "EnvoyFilter/"+name))
-		Expect(must(filter()).GetOwnerReferences()).To(ConsistOf(HaveField("UID", policy("mesh").UID)))
+		Expect(rig.Must(filter()).GetOwnerReferences()).To(ConsistOf(HaveField("UID", policy("mesh").UID)))
 	})
 
 	It("follows its Service, heals, and goes with its last policy", func() {
@@ -79,16 +80,16 @@ var _ = Describe("An Istio target", Ordered, func() {
 		awaitReady("mesh")
 		applyService("app: other")
 		Eventually(specOf(filter)).Should(ContainSubstring(`"app":"other"`))
-		good := must(specOf(filter)())
+		good := rig.Must(specOf(filter)())
 
 		kubectl("patch", "envoyfilter", "-n", namespace, name, "--type=merge", "-p", `{"spec":{"priority":5,"configPatches":[]}}`)
 		Eventually(specOf(filter)).Should(Equal(good))
-		remove(must(filter()))
+		remove(rig.Must(filter()))
 		Eventually(specOf(filter)).Should(Equal(good))
 		running.staysQuiet(func() { kubectl("annotate", "-n", namespace, "ratelimit", "mesh", "touched=yes") })
 
 		By("keeping the limit while the Service is away")
-		remove(must(fetch("checkout", &corev1.Service{})))
+		remove(rig.Must(fetch("checkout", &corev1.Service{})))
 		Eventually(condition("mesh", "Ready")).Should(MatchRegexp("^False TargetNotFound: .*stay in force"))
 		Expect(specOf(filter)()).To(Equal(good))
 
@@ -131,7 +132,7 @@ var _ = Describe("An Istio target", Ordered, func() {
 			GinkgoHelper()
 			Eventually(func(g Gomega) {
 				conflicted := MatchRegexp("^False Conflicted: spec.target.name: Service . may select the same pods")
-				holders := slices.DeleteFunc(slices.Clone(rivals), func(name string) bool { return must(conflicted.Match(condition(name, "Ready")())) })
+				holders := slices.DeleteFunc(slices.Clone(rivals), func(name string) bool { return rig.Must(conflicted.Match(condition(name, "Ready")())) })
 				g.Expect(holders).To(HaveLen(1))
 				holder = holders[0]
 			}).Should(Succeed())
@@ -172,8 +173,8 @@ var _ = Describe("An Istio target", Ordered, func() {
 		startOperator("--server-grpc", "https://weir.example:8081", "--server-ca", file)
 		applyPolicy("mesh", on(rules.IstioSidecar, "checkout", 7)+", scope: Global")
 		for range 2 {
-			Eventually(specOf(filter)).Should(ContainSubstring(`"trusted_ca":{"inline_string":%s}`, must(json.Marshal(ca))))
-			Expect(must(configMap(name)()).Data).To(HaveKeyWithValue("ca.crt", ca))
+			Eventually(specOf(filter)).Should(ContainSubstring(`"trusted_ca":{"inline_string":%s}`, rig.Must(json.Marshal(ca))))
+			Expect(rig.Must(configMap(name)()).Data).To(HaveKeyWithValue("ca.crt", ca))
 			ca = renew()
 		}
 	})
@@ -196,7 +197,7 @@ var _ = Describe("An Envoy Gateway target", func() {
 			kubectl("patch", "envoypatchpolicy", "-n", namespace, name, "--subresource=status", "--type=merge", "-p", fmt.Sprintf(
 				`{"status":{"ancestors":[{"ancestorRef":{"name":"public"},"controllerName":"example.com/controller","conditions":[
 				{"type":%q,"status":%q,"reason":%q,"message":"its words","observedGeneration":%d,"lastTransitionTime":"2027-01-01T00:00:00Z"}]}]}}`,
-				conditionType, status, reason, must(patch()).GetGeneration()))
+				conditionType, status, reason, rig.Must(patch()).GetGeneration()))
 		}
 		installCRDs(kube.EnvoyGatewayCRDs()...)
 		running := startOperator()
@@ -219,7 +220,7 @@ var _ = Describe("An Envoy Gateway target", func() {
 		Expect(condition("a", "Enforced")()).To(HavePrefix("Unknown NoReports"))
 
 		By("keeping the patches while the only listener is down")
-		before := must(patch())
+		before := rig.Must(patch())
 		kubectl("patch", "gateway", "-n", namespace, "public", "--subresource=status", "--type=merge", "-p",
 			`{"status":{"listeners":[{"name":"http","attachedRoutes":0,"supportedKinds":[],"conditions":[
 			{"type":"Programmed","status":"False","reason":"Invalid","message":"","lastTransitionTime":"2027-01-01T00:00:00Z"}]}]}}`)

@@ -29,8 +29,8 @@ var _ = Describe("A target's ConfigMap", func() {
 		render := exec.Command(rig.Weir(), "render", "-f", "-", "-n", namespace, "-o", "json")
 		render.Stdin = strings.NewReader("# YAML\n" + strings.ReplaceAll(text, "\t", " "))
 		var offline corev1.ConfigMapList
-		Expect(json.Unmarshal(must(render.Output()), &offline)).To(Succeed())
-		written := must(configMap(edge)())
+		Expect(json.Unmarshal(rig.Must(render.Output()), &offline)).To(Succeed())
+		written := rig.Must(configMap(edge)())
 		delete(written.Data, rules.FileName)
 		delete(offline.Items[0].Data, rules.FileName)
 		Expect(written.Data).To(And(Equal(offline.Items[0].Data), HaveKeyWithValue("http.conf", ContainSubstring("rate=10r/m"))))
@@ -51,7 +51,7 @@ var _ = Describe("A target's ConfigMap", func() {
 		awaitReady("a")
 		applyPolicy("a", on(rules.Envoy, "app", 6)+envoyCannotMatch)
 		Eventually(condition("a", "Ready")).Should(HavePrefix("False Invalid"))
-		good, version := must(configMap(name)()), policy("a").ResourceVersion
+		good, version := rig.Must(configMap(name)()), policy("a").ResourceVersion
 		Expect(good.Data["token"]).To(HaveLen(26))
 
 		edited := good.DeepCopy()
@@ -78,7 +78,7 @@ var _ = Describe("A target's ConfigMap", func() {
 
 		remove(policy("b"))
 		Eventually(inForce(edge)).Should(BeEmpty())
-		emptied := must(configMap(edge)())
+		emptied := rig.Must(configMap(edge)())
 		Expect(emptied.Data).To(HaveLen(5))
 		Expect(emptied.OwnerReferences).To(BeEmpty())
 
@@ -94,7 +94,7 @@ var _ = Describe("A target's ConfigMap", func() {
 		first := startOperator()
 		Eventually(health("a")).Should(Equal(kstatus.CurrentStatus))
 		awaitReady("b")
-		before, bystander := must(configMap(edge)()), policy("b").ResourceVersion
+		before, bystander := rig.Must(configMap(edge)()), policy("b").ResourceVersion
 
 		applyPolicy("a", on(rules.Nginx, "edge", 9)+nginxCannotMatch)
 		Eventually(health("a")).Should(Equal(kstatus.FailedStatus))
@@ -134,7 +134,7 @@ var _ = Describe("A target's ConfigMap", func() {
 
 	It("is left alone when it is somebody else's", func() {
 		apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: ` + edge + `}, data: {http.conf: mine}}`)
-		theirs := must(configMap(edge)())
+		theirs := rig.Must(configMap(edge)())
 		startOperator()
 		applyPolicy("a", on(rules.Nginx, "edge", 1))
 		Eventually(condition("a", "Ready")).Should(HavePrefix("False OutputNotOwned: ConfigMap " + edge))
@@ -148,11 +148,11 @@ var _ = Describe("A target's ConfigMap", func() {
 		startOperator()
 		applyPolicy("a", on(rules.Envoy, "gateway", 1))
 		awaitReady("a")
-		Expect(must(configMap("weir-envoy-gateway")()).Data).NotTo(HaveKey("token"))
+		Expect(rig.Must(configMap("weir-envoy-gateway")()).Data).NotTo(HaveKey("token"))
 
 		applyPolicy("a", on(rules.Envoy, "gateway", 1)+", scope: Global")
 		awaitReady("a")
-		data := must(configMap("weir-envoy-gateway")()).Data
+		data := rig.Must(configMap("weir-envoy-gateway")()).Data
 		token := data["token"]
 		delete(data, "token")
 		Expect(token).To(HaveLen(26))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir-dev/weir/internal/output"
 	"github.com/weir-dev/weir/pkg/room"
+	"github.com/weir-dev/weir/test/rig"
 	"github.com/weir-dev/weir/test/rig/crowd"
 	"github.com/weir-dev/weir/test/rig/serve"
 	"github.com/weir-dev/weir/test/rig/valkey"
@@ -30,7 +31,7 @@ var _ = Describe("a WaitingRoom", func() {
 		if err != nil {
 			return nil, err
 		}
-		return room.ParseKeyring(must(base64.StdEncoding.DecodeString(text)))
+		return room.ParseKeyring(rig.Must(base64.StdEncoding.DecodeString(text)))
 	}
 
 	BeforeEach(func() {
@@ -46,11 +47,11 @@ var _ = Describe("a WaitingRoom", func() {
 	It("shows who waits, and signs with the operator's keys, which can be rotated and withdrawn", func() {
 		Eventually(keys).Should(HaveField("Keys", HaveLen(1)))
 		Eventually(configMap("weir-nginx-sale")).Should(HaveField("Data", HaveKey(output.TokenKey)))
-		token := must(configMap("weir-nginx-sale")()).Data[output.TokenKey]
+		token := rig.Must(configMap("weir-nginx-sale")()).Data[output.TokenKey]
 		store := valkey.Start(valkey.Options{})
 		one, two := startServer(store.URL()), startServer(store.URL())
 		knock := func(visitor *crowd.Visitor) int {
-			return must(visitor.Get("/v1/rooms/nginx/small", "X-Weir-Target: "+namespace+"/weir-nginx-sale", "X-Weir-Token: "+token)).Code
+			return rig.Must(visitor.Get("/v1/rooms/nginx/small", "X-Weir-Target: "+namespace+"/weir-nginx-sale", "X-Weir-Token: "+token)).Code
 		}
 		inside := crowd.NewVisitor(one.HTTP)
 		Expect(knock(inside)).To(Equal(http.StatusNoContent))

@@ -156,12 +156,6 @@ func fetch[T client.Object](name string, object T) (T, error) {
 	return object, cluster.Client.Get(GinkgoT().Context(), client.ObjectKey{Namespace: namespace, Name: name}, object)
 }
 
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}
-
 func remove(object client.Object) {
 	GinkgoHelper()
 	Expect(cluster.Client.Delete(GinkgoT().Context(), object)).To(Succeed())
@@ -174,7 +168,7 @@ func update(object client.Object) {
 
 func policy(name string) *v1alpha1.RateLimitPolicy {
 	GinkgoHelper()
-	return must(fetch(name, &v1alpha1.RateLimitPolicy{}))
+	return rig.Must(fetch(name, &v1alpha1.RateLimitPolicy{}))
 }
 
 // condition gives "True Reason: message" for the policy's current generation.
@@ -201,8 +195,8 @@ func awaitReady(names ...string) {
 // health is what Flux and Helm make of the policy.
 func health(name string) func() kstatus.Status {
 	return func() kstatus.Status {
-		object := &unstructured.Unstructured{Object: must(runtime.DefaultUnstructuredConverter.ToUnstructured(policy(name)))}
-		return must(kstatus.Compute(object)).Status
+		object := &unstructured.Unstructured{Object: rig.Must(runtime.DefaultUnstructuredConverter.ToUnstructured(policy(name)))}
+		return rig.Must(kstatus.Compute(object)).Status
 	}
 }
 

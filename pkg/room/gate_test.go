@@ -16,6 +16,7 @@ import (
 
 	"github.com/weir-dev/weir/pkg/room"
 	"github.com/weir-dev/weir/pkg/rules"
+	"github.com/weir-dev/weir/test/rig"
 	"github.com/weir-dev/weir/test/rig/crowd"
 )
 
@@ -24,7 +25,7 @@ var _ = Describe("the middleware", func() {
 		s := openSite(setOf(rules.Room{Admit: hourly(1)}), room.Options{})
 		inside, _ := s.admitted("/")
 		first, _ := s.queued("/")
-		second := must(s.stranger().Get("/"))
+		second := rig.Must(s.stranger().Get("/"))
 		Expect(second).To(And(HaveField("Code", 429), standAt(2), HaveField("WaitSeconds", BeNumerically("~", 7200, 5))))
 		Expect(second.Header).To(And(HaveKey("Retry-After"), HaveKeyWithValue("Cache-Control", []string{"no-store"})))
 		Expect(first.Get("/other")).To(standAt(1))
@@ -48,7 +49,7 @@ var _ = Describe("the middleware", func() {
 		Expect(two.Update(set)).To(Succeed())
 		Eventually(two.stranger().Get).WithArguments(status.StatusURL).Should(be(room.Turn))
 		Expect(two.stranger().Send("POST", status.EnterURL, nil)).To(be(room.Expired), "a URL alone redeems nothing")
-		entered := must(two.stranger().Send("POST", status.EnterURL, nil, ticket))
+		entered := rig.Must(two.stranger().Send("POST", status.EnterURL, nil, ticket))
 		Expect(one.stranger().Get("/", room.PassHeader+": "+entered.Pass)).To(getIn)
 
 		By("giving a replay the same pass while a lost answer may be retried, and nothing after that")
@@ -68,7 +69,7 @@ var _ = Describe("the middleware", func() {
 		_, first := s.queued("/busy")
 		_, quiet := s.admitted("/quiet")
 		_, quietTicket := s.queued("/quiet")
-		tokens := []string{quiet, quietTicket.Ticket, genuine[:len(genuine)-1], "A" + genuine, "AQ", "~~", must(url.Parse(first.StatusURL)).Query().Get("view")}
+		tokens := []string{quiet, quietTicket.Ticket, genuine[:len(genuine)-1], "A" + genuine, "AQ", "~~", rig.Must(url.Parse(first.StatusURL)).Query().Get("view")}
 
 		otherRoom := &rules.Set{Target: s.set.Target, Rooms: []rules.Room{rule}}
 		otherRoom.Rooms[0].Name = "other"
@@ -135,7 +136,7 @@ var _ = Describe("the middleware", func() {
 		Expect(visitor.Send("GET", "/", nil)).To(be(room.Joining))
 		Expect(visitor.Send("GET", "/", nil)).To(standAt(2))
 		Expect(visitor.Send("GET", "/", nil)).To(standAt(2))
-		ticket := must(s.stranger().Send("GET", "/", nil)).Ticket
+		ticket := rig.Must(s.stranger().Send("GET", "/", nil)).Ticket
 		Expect(s.stranger().Send("GET", "/", nil, room.TicketHeader+": "+ticket)).To(standAt(3))
 
 		By("giving the allowance back at the rate now in force")
@@ -178,21 +179,21 @@ var _ = Describe("the page", func() {
 	})
 
 	It("shows the room's words as text, and keeps the ticket from scripts", func() {
-		reply := must(s.stranger().Get("/", browser, "X-Forwarded-Proto: https"))
+		reply := rig.Must(s.stranger().Get("/", browser, "X-Forwarded-Proto: https"))
 		Expect(reply.Code).To(Equal(429))
 		Expect(reply.Body).To(And(ContainSubstring("&lt;/title&gt;&lt;script&gt;"), ContainSubstring("{{.Script}} &lt;img src=x&gt; &amp;")))
-		cookie := must(http.ParseSetCookie(reply.Header.Get("Set-Cookie")))
+		cookie := rig.Must(http.ParseSetCookie(reply.Header.Get("Set-Cookie")))
 		Expect(cookie).To(And(HaveField("HttpOnly", true), HaveField("Secure", true)))
 		Expect(reply.Body).NotTo(ContainSubstring(cookie.Value))
 	})
 
 	It("sends a form's visitor to wait, and then back to the form", func() {
 		visitor := s.stranger()
-		reply := must(visitor.Send("POST", "/pay", strings.NewReader("card=1"), browser, "Referer: "+s.url+"/cart?id=7"))
+		reply := rig.Must(visitor.Send("POST", "/pay", strings.NewReader("card=1"), browser, "Referer: "+s.url+"/cart?id=7"))
 		Expect(reply.Code).To(Equal(http.StatusSeeOther))
 		Expect(visitor.Get(reply.Header.Get("Location"))).
 			To(HaveField("Body", And(ContainSubstring(`data-return="/cart?id=7"`), ContainSubstring(`id="position">1<`))))
-		Expect(must(visitor.Send("POST", "/pay", nil, browser, "Referer: https://other.example/x")).Header.Get("Location")).
+		Expect(rig.Must(visitor.Send("POST", "/pay", nil, browser, "Referer: https://other.example/x")).Header.Get("Location")).
 			To(ContainSubstring("return=%2F&"))
 	})
 
@@ -206,7 +207,7 @@ var _ = Describe("the page", func() {
 
 var _ = Describe("an event stream", func() {
 	listen := func(s *site, status room.Status) (int, chan string) {
-		response := must(http.Get(s.url + status.EventsURL))
+		response := rig.Must(http.Get(s.url + status.EventsURL))
 		DeferCleanup(response.Body.Close)
 		events := make(chan string, 100)
 		go func() {
@@ -247,7 +248,7 @@ var _ = Describe("an event stream", func() {
 			secure.EnableHTTP2 = major == 2
 			secure.StartTLS()
 			DeferCleanup(secure.Close)
-			response := must(secure.Client().Get(secure.URL + status.EventsURL))
+			response := rig.Must(secure.Client().Get(secure.URL + status.EventsURL))
 			Expect(response.ProtoMajor).To(Equal(major))
 			Expect(bufio.NewReader(response.Body).ReadString('\n')).To(HavePrefix(`data: {"state":"waiting","position":1,`))
 			Expect(response.Body.Close()).To(Succeed())

@@ -9,6 +9,7 @@ import (
 	"github.com/weir-dev/weir/pkg/room"
 	"github.com/weir-dev/weir/pkg/rules"
 	"github.com/weir-dev/weir/pkg/valkeyconn"
+	"github.com/weir-dev/weir/test/rig"
 	"github.com/weir-dev/weir/test/rig/crowd"
 )
 
@@ -21,7 +22,7 @@ var _ = Describe("while the store is away", func() {
 	}
 	entering := func(s *site, target string, visitors int) (admitted int) {
 		for range visitors {
-			if must(s.stranger().Get(target)).Code == 200 {
+			if rig.Must(s.stranger().Get(target)).Code == 200 {
 				admitted++
 			}
 		}
@@ -47,7 +48,7 @@ var _ = Describe("while the store is away", func() {
 
 	It("a replica that starts meanwhile takes a tenth of the rate, until it has counted the others", func() {
 		store.Kill()
-		conn := must(valkeyconn.Open(store.URL()))
+		conn := rig.Must(valkeyconn.Open(store.URL()))
 		DeferCleanup(conn.Close)
 		s := openSiteOn(conn, setOf(rules.Room{Admit: hourly(3000), PerKey: bySeller(hourly(30))}), room.Options{StoreTimeout: time.Second})
 		Expect(entering(s, "/a", 40)).To(Equal(3))

@@ -16,6 +16,7 @@ import (
 	"github.com/weir-dev/weir/pkg/room"
 	"github.com/weir-dev/weir/pkg/rules"
 	"github.com/weir-dev/weir/pkg/valkeyconn"
+	"github.com/weir-dev/weir/test/rig"
 	"github.com/weir-dev/weir/test/rig/crowd"
 	"github.com/weir-dev/weir/test/rig/valkey"
 )
@@ -77,7 +78,7 @@ func openSiteOn(conn *valkeyconn.Conn, set *rules.Set, options room.Options) *si
 	DeferCleanup(server.Close)
 	DeferCleanup(gate.Close)
 	s := &site{gate, server.URL, set}
-	must(s.stranger().Get("/.weir/room/status?room=sale")) // this waits for the first exchange with the store
+	rig.Must(s.stranger().Get("/.weir/room/status?room=sale")) // this waits for the first exchange with the store
 	return s
 }
 
@@ -95,7 +96,7 @@ func (s *site) edit(change func(*rules.Room)) {
 func (s *site) admitted(target string) (*crowd.Visitor, string) {
 	GinkgoHelper()
 	visitor := s.stranger()
-	reply := must(visitor.Get(target))
+	reply := rig.Must(visitor.Get(target))
 	Expect(reply).To(getIn)
 	return visitor, passIn(reply)
 }
@@ -104,7 +105,7 @@ func (s *site) admitted(target string) (*crowd.Visitor, string) {
 func (s *site) queued(target string) (*crowd.Visitor, room.Status) {
 	GinkgoHelper()
 	visitor := s.stranger()
-	reply := must(visitor.Get(target))
+	reply := rig.Must(visitor.Get(target))
 	Expect(reply).To(be(room.Waiting))
 	return visitor, reply.Status
 }
@@ -123,9 +124,3 @@ var getIn = HaveField("Body", "the shop")
 func be(state room.State) OmegaMatcher { return HaveField("State", state) }
 
 func standAt(position int64) OmegaMatcher { return HaveField("Position", position) }
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}

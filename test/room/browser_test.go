@@ -63,10 +63,10 @@ func (t tab) photograph(name string) {
 		return
 	}
 	for _, scheme := range []string{"dark", "light"} {
-		must(chromedp.Call(t, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{
+		rig.Must(chromedp.Call(t, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{
 			{Name: "prefers-color-scheme", Value: scheme}, {Name: "prefers-reduced-motion", Value: "reduce"},
 		}}))
-		Expect(os.WriteFile(filepath.Join(folder, name+"-"+scheme+".png"), must(chromedp.Run(t, chromedp.CaptureScreenshot())), 0o600)).To(Succeed())
+		Expect(os.WriteFile(filepath.Join(folder, name+"-"+scheme+".png"), rig.Must(chromedp.Run(t, chromedp.CaptureScreenshot())), 0o600)).To(Succeed())
 	}
 }
 
@@ -80,7 +80,7 @@ var _ = Describe("a visitor in Chromium", func() {
 	rush := func(e *edge, visitors int) (all []*crowd.Visitor) {
 		for i := range visitors {
 			all = append(all, e.stranger())
-			must(all[i].Get("/sellers/ceramics"))
+			rig.Must(all[i].Get("/sellers/ceramics"))
 		}
 		return all
 	}
@@ -104,14 +104,14 @@ var _ = Describe("a visitor in Chromium", func() {
 		phone.do(chromedp.Navigate(e.url + wanted + "#reviews"))
 		// The crowd has the same address, so the page must first show that it keeps cookies.
 		Eventually(phone.position).Should(BeNumerically(">", 0))
-		first := must(phone.position())
+		first := rig.Must(phone.position())
 		Eventually(metric).WithArguments(server, set, "streams").Should(BeEquivalentTo(1))
 		Eventually(phone.position).Should(BeNumerically("<", first-40))
 		phone.photograph("waiting")
 
 		By("holding the line still, to reload at leisure")
 		admit(1, rules.Hour)
-		before := must(phone.position())
+		before := rig.Must(phone.position())
 		phone.do(chromedp.Reload())
 		Expect(phone.position()).To(BeNumerically("<=", before))
 		Expect(phone.read(`document.documentElement.scrollWidth <= innerWidth && document.querySelector("progress").value > 0`)).To(Equal("true"))

@@ -19,6 +19,7 @@ import (
 	"github.com/weir-dev/weir/pkg/room"
 	"github.com/weir-dev/weir/pkg/rules"
 	"github.com/weir-dev/weir/test/conformance"
+	"github.com/weir-dev/weir/test/rig"
 	"github.com/weir-dev/weir/test/rig/nginx"
 	"github.com/weir-dev/weir/test/rig/serve"
 	"github.com/weir-dev/weir/test/rig/valkey"
@@ -54,10 +55,10 @@ var _ = conformance.Describe(conformance.Plane{
 				include weir/server.conf;
 				location / { include weir/room.conf; proxy_pass http://%s; }
 			}`, ports[0], ports[1], conformance.TrustedProxy, conformance.Backend()),
-		}, must(rendernginx.Render(set, addressOf(server))))
+		}, rig.Must(rendernginx.Render(set, addressOf(server))))
 		return instance{conformance.Exchange, func(set *rules.Set) {
 			server.Write(set)
-			proxy.Load(must(rendernginx.Render(set, addressOf(server))))
+			proxy.Load(rig.Must(rendernginx.Render(set, addressOf(server))))
 		}}
 	},
 })
@@ -97,7 +98,7 @@ var _ = conformance.Describe(conformance.Plane{
 		application := &http.Server{Handler: gate.Middleware(http.HandlerFunc(conformance.Application))}
 		DeferCleanup(application.Close)
 		for _, port := range ports {
-			listener := must(net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)))
+			listener := rig.Must(net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)))
 			go func() { _ = application.Serve(listener) }()
 		}
 		update := func(set *rules.Set) { Expect(gate.Update(set)).To(Succeed()) }

@@ -13,6 +13,7 @@ import (
 
 	rendernginx "github.com/weir-dev/weir/internal/render/nginx"
 	"github.com/weir-dev/weir/pkg/rules"
+	"github.com/weir-dev/weir/test/rig"
 	"github.com/weir-dev/weir/test/rig/crowd"
 	"github.com/weir-dev/weir/test/rig/serve"
 )
@@ -83,10 +84,10 @@ var _ = Describe("room.conf", func() {
 		Expect(e.stranger().Send("POST", "/", bodies["large"]())).To(And(answer(200), kept, HaveField("Header", HaveKey("Set-Cookie"))))
 		for name, body := range bodies {
 			visitor := e.stranger()
-			place := must(visitor.Send("POST", "/", body()))
+			place := rig.Must(visitor.Send("POST", "/", body()))
 			Expect(place).To(And(answer(429), kept, retry), name)
 			Expect(visitor.Get(place.StatusURL)).To(And(answer(200), kept), name)
-			form := must(visitor.Send("POST", "/", body(), "Accept: text/html"))
+			form := rig.Must(visitor.Send("POST", "/", body(), "Accept: text/html"))
 			Expect(form).To(And(answer(303), kept), name)
 			for _, page := range []string{"/", form.Header.Get("Location")} {
 				Expect(visitor.Get(page, "Accept: text/html")).To(HaveField("Header", And(HaveKey("X-Content-Type-Options"),
@@ -127,7 +128,7 @@ var _ = Describe("room.conf", func() {
 			position++
 			visitor := e.stranger()
 			Expect(visitor.Send("POST", "/pay.html", body())).To(And(standAt(position), HaveField("Header", HaveKey("Retry-After"))), name)
-			form := must(visitor.Send("POST", "/pay", body(), "Accept: text/html", "Referer: "+e.url+"/cart"))
+			form := rig.Must(visitor.Send("POST", "/pay", body(), "Accept: text/html", "Referer: "+e.url+"/cart"))
 			Expect(form).To(answer(303), name)
 			Expect(visitor.Get(form.Header.Get("Location"))).To(HaveField("Body", And(
 				ContainSubstring(`data-return="/cart"`), ContainSubstring(fmt.Sprintf(`id="position">%d<`, position)))), name)
@@ -145,10 +146,10 @@ var _ = Describe("room.conf", func() {
 			"GET / HTTP/1.0\r\nX-Odd: a\x01b\r\n\r\n", "GET /\xff HTTP/1.0\r\n\r\n", "GET / HTTP/1.0\r\nX{: a\r\n\r\n",
 			"POST / HTTP/1.0\r\nX-Odd: a\x01b\r\nContent-Length: 50000\r\n\r\n" + strings.Repeat("x", 50_000),
 		} {
-			conn := must(net.Dial("tcp", strings.TrimPrefix(e.url, "http://")))
+			conn := rig.Must(net.Dial("tcp", strings.TrimPrefix(e.url, "http://")))
 			DeferCleanup(conn.Close)
-			must(io.WriteString(conn, request))
-			response := must(http.ReadResponse(bufio.NewReader(conn), nil))
+			rig.Must(io.WriteString(conn, request))
+			response := rig.Must(http.ReadResponse(bufio.NewReader(conn), nil))
 			Expect(response.Body.Close()).To(Succeed())
 			Expect(response.StatusCode).To(BeNumerically(">=", 400), "%.40q", request)
 		}
@@ -189,9 +190,9 @@ var _ = Describe("room.conf", func() {
 	DescribeTable("keeps streams from using up nginx's connections", func(setting string, want int) {
 		e := startEdge(setOf(rules.Nginx, hourly(1)), server, setting+guardedSite)
 		Expect(e.stranger().Get("/")).To(answer(200))
-		ticket, streams := must(e.stranger().Get("/")), 0
+		ticket, streams := rig.Must(e.stranger().Get("/")), 0
 		for range 150 {
-			response := must(http.Get(e.url + ticket.EventsURL))
+			response := rig.Must(http.Get(e.url + ticket.EventsURL))
 			DeferCleanup(response.Body.Close)
 			if response.StatusCode == http.StatusOK {
 				streams++
@@ -212,7 +213,7 @@ var _ = Describe("room.conf", func() {
 		set, address := setOf(rules.Nginx, hourly(1)), addressOf(server)
 		e := startEdge(set, server, guardedSite)
 		address.HTTP.TLS = true
-		e.Load(must(rendernginx.Render(set, address)))
+		e.Load(rig.Must(rendernginx.Render(set, address)))
 		set.Rooms[0].When = []rules.Condition{{Attribute: "header.upgrade", Operator: rules.DoesNotExist}}
 		Expect(rendernginx.Render(set, address)).Error().To(MatchError(HavePrefix("spec.when: nginx does not pass header.upgrade")))
 		set.Rooms[0].When, address.Token = nil, `"; return 200 $host`

@@ -12,6 +12,7 @@ import (
 	"github.com/weir-dev/weir/pkg/room"
 	"github.com/weir-dev/weir/pkg/room/queue"
 	"github.com/weir-dev/weir/pkg/rules"
+	"github.com/weir-dev/weir/test/rig"
 	"github.com/weir-dev/weir/test/rig/crowd"
 	"github.com/weir-dev/weir/test/rig/serve"
 	"github.com/weir-dev/weir/test/rig/valkey"
@@ -51,7 +52,7 @@ func openSale() *sale {
 func (s *sale) rush() (inside *crowd.Visitor, waiting []*crowd.Visitor) {
 	for i := 0; len(waiting) < saleCrowd-saleRate; i++ {
 		visitor := s.edges[i%3].stranger()
-		if must(visitor.Get("/")).Code == 200 {
+		if rig.Must(visitor.Get("/")).Code == 200 {
 			inside = visitor
 		} else {
 			waiting = append(waiting, visitor)

@@ -50,17 +50,11 @@ var _ = BeforeSuite(func() {
 	server = serve.Start(serve.Options{Store: store.URL(), Token: token})
 })
 
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}
-
 func setOf(dataPlane rules.DataPlane, rule rules.Room) *rules.Set {
 	GinkgoHelper()
 	rule.Name = "sale"
 	target := rules.Target{Namespace: "n" + strings.ToLower(rand.Text()), DataPlane: dataPlane, Name: "edge"}
-	return must((&rules.Set{Target: target, Rooms: []rules.Room{rule}}).Normalized())
+	return rig.Must((&rules.Set{Target: target, Rooms: []rules.Room{rule}}).Normalized())
 }
 
 func hourly(visitors int64) rules.Room {
@@ -74,7 +68,7 @@ func denyingSet(dataPlane rules.DataPlane) *rules.Set {
 	rule.OnStoreFailure, rest.Name = rules.FailDeny, "the-rest"
 	set := setOf(dataPlane, rule)
 	set.Rooms = append(set.Rooms, rest)
-	return must(set.Normalized())
+	return rig.Must(set.Normalized())
 }
 
 func addressOf(s *serve.Server) (address render.Server) {
@@ -131,7 +125,7 @@ func startEdge(set *rules.Set, behind *serve.Server, contents string) *edge {
 	e.Instance = nginx.Run(nginx.Config{HTTP: fmt.Sprintf(`include weir/http.conf;
 		limit_req_zone $server_port zone=own:32k rate=1r/m;
 		server { listen %s; include weir/server.conf; %s }`, listen, strings.ReplaceAll(contents, "ORIGIN", e.address)),
-	}, must(rendernginx.Render(set, addressOf(behind))))
+	}, rig.Must(rendernginx.Render(set, addressOf(behind))))
 	return e
 }
 
@@ -140,7 +134,7 @@ func (e *edge) stranger() *crowd.Visitor { return crowd.NewVisitor(e.url) }
 // fromManual returns the rest of the block of docs/waiting-room.md that begins with that line.
 func fromManual(first string) string {
 	GinkgoHelper()
-	_, rest, found := strings.Cut(string(must(os.ReadFile(rig.Path("docs", "waiting-room.md")))), first+"\n")
+	_, rest, found := strings.Cut(string(rig.Must(os.ReadFile(rig.Path("docs", "waiting-room.md")))), first+"\n")
 	Expect(found).To(BeTrue(), first)
 	block, _, _ := strings.Cut(rest, "\n```")
 	return block
@@ -154,7 +148,7 @@ func manualSite() string {
 func metric(s *serve.Server, set *rules.Set, name string) float64 {
 	series := regexp.MustCompile(fmt.Sprintf(`(?m)^weir_room_%s\{room="sale",target="%s"\} (\S+)$`, name, set.Target.ID()))
 	if found := series.FindStringSubmatch(s.Metrics()); found != nil {
-		return must(strconv.ParseFloat(found[1], 64))
+		return rig.Must(strconv.ParseFloat(found[1], 64))
 	}
 	return 0
 }

@@ -69,20 +69,20 @@ type site struct {
 // configure renders a set and returns the example's bootstrap, moved to
 // loopback. Under a control plane the slots give way to the rendered patches.
 func (s site) configure(set *rules.Set) *bootstrapv3.Bootstrap {
-	for name, text := range must(rendering.Render(set, s.server)) {
+	for name, text := range rig.Must(rendering.Render(set, s.server)) {
 		gomega.Expect(os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o600)).To(gomega.Succeed())
 	}
-	example := string(must(os.ReadFile(rig.Path("examples", "envoy", "envoy.yaml"))))
+	example := string(rig.Must(os.ReadFile(rig.Path("examples", "envoy", "envoy.yaml"))))
 	bootstrap := parsed[bootstrapv3.Bootstrap](strings.ReplaceAll(example, "/etc/weir", s.dir))
 	static := bootstrap.StaticResources
 	chain := static.Listeners[0].FilterChains[0]
 	last := chain.Filters[len(chain.Filters)-1].GetTypedConfig()
-	manager := must(last.UnmarshalNew()).(*hcmv3.HttpConnectionManager)
+	manager := rig.Must(last.UnmarshalNew()).(*hcmv3.HttpConnectionManager)
 
 	if set.Target.DataPlane != rules.Envoy {
 		chain.Filters, manager.HttpFilters = chain.Filters[len(chain.Filters)-1:], manager.HttpFilters[len(manager.HttpFilters)-1:]
 		static.Clusters = static.Clusters[:1]
-		for _, object := range must(rendering.Objects(set, s.server, Workload)) {
+		for _, object := range rig.Must(rendering.Objects(set, s.server, Workload)) {
 			patch(object, static, manager)
 			break // the others are for listeners of other names
 		}
@@ -114,7 +114,7 @@ func patch(object *unstructured.Unstructured, static *bootstrapv3.Bootstrap_Stat
 			}
 		}
 	}
-	gomega.Expect(json.Unmarshal(must(object.MarshalJSON()), &read)).To(gomega.Succeed())
+	gomega.Expect(json.Unmarshal(rig.Must(object.MarshalJSON()), &read)).To(gomega.Succeed())
 	chain := static.Listeners[0].FilterChains[0]
 	for _, p := range slices.Concat(read.Spec.ConfigPatches, read.Spec.JSONPatches) {
 		switch value := string(p.Patch.Value) + string(p.Operation.Value); {
@@ -167,9 +167,4 @@ func parsed[T any, P interface {
 	message := P(new(T))
 	gomega.Expect(envoymodel.Parse([]byte(text), message)).To(gomega.Succeed())
 	return message
-}
-
-func must[T any](value T, err error) T {
-	gomega.ExpectWithOffset(1, err).NotTo(gomega.HaveOccurred())
-	return value
 }

@@ -82,7 +82,7 @@ func (m *Model) Update(set *rules.Set) {
 		gomega.Expect(m.Reload()).To(gomega.Succeed())
 		return
 	}
-	m.Proxy = must(envoymodel.New(bootstrap, envoymodel.Options{Now: m.Now, Grace: patience}))
+	m.Proxy = rig.Must(envoymodel.New(bootstrap, envoymodel.Options{Now: m.Now, Grace: patience}))
 	ginkgo.DeferCleanup(m.Close)
 }
 

@@ -46,7 +46,7 @@ func (p *process) Update(set *rules.Set) {
 		p.session.Kill().Wait(patience)
 	}
 	path := filepath.Join(p.site.dir, "bootstrap.json")
-	gomega.Expect(os.WriteFile(path, must(protojson.Marshal(p.site.configure(set))), 0o600)).To(gomega.Succeed())
+	gomega.Expect(os.WriteFile(path, rig.Must(protojson.Marshal(p.site.configure(set))), 0o600)).To(gomega.Succeed())
 	p.session = rig.Start(exec.Command(p.binary, "--config-path", path, "--concurrency", "2", "--disable-hot-restart"))
 	gomega.Eventually(p.session.Err, patience).Should(gbytes.Say("all dependencies initialized. starting workers"))
 	gomega.Expect(string(p.session.Err.Contents())).NotTo(gomega.ContainSubstring("update rejected"))
@@ -67,7 +67,7 @@ func (p *process) Send(r conformance.Request) (conformance.Answer, error) {
 func signed(claims []byte) string {
 	encoding := base64.RawURLEncoding
 	token := encoding.EncodeToString([]byte(`{"alg":"HS256","typ":"JWT"}`)) + "." + encoding.EncodeToString(claims)
-	mac := hmac.New(sha256.New, must(encoding.DecodeString(jwtKey)))
+	mac := hmac.New(sha256.New, rig.Must(encoding.DecodeString(jwtKey)))
 	mac.Write([]byte(token))
 	return token + "." + encoding.EncodeToString(mac.Sum(nil))
 }
