@@ -23,6 +23,18 @@ type Options struct {
 	Claim func(r *http.Request, name string) string
 }
 
+// MissingHooks names the function that is nil, for each kind of attribute that needs one.
+func MissingHooks[Request any](app, claim func(Request, string) string) map[rules.Kind]string {
+	missing := map[rules.Kind]string{}
+	if app == nil {
+		missing[rules.KindApp] = "App"
+	}
+	if claim == nil {
+		missing[rules.KindClaim] = "Claim"
+	}
+	return missing
+}
+
 // Reader reads a fixed list of attributes. It is safe for concurrent use.
 type Reader struct{ fields []field }
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir-dev/weir/pkg/room/queue"
@@ -19,6 +20,8 @@ type board struct {
 	// listed is when the last complete reading began.
 	listed  time.Time
 	servers int64
+	// counted is false until the first complete reading; see latecomer.go.
+	counted atomic.Bool
 	// outage is nil while the store answers.
 	outage *outage
 }
@@ -82,6 +85,7 @@ func (b *board) post(ticked []queue.Ticked, servers int64, began time.Time) (rec
 		servers = max(servers, b.servers-1)
 	}
 	b.listed, b.servers, b.outage = began, servers, nil
+	b.counted.Store(true)
 	for _, reading := range ticked {
 		state := reading.State
 		// A visitor's call may have brought later news.

@@ -74,7 +74,7 @@ func (v *visit) otherTickets(key queue.ID) []ticket {
 func (v *visit) keepTicket(t ticket) {
 	others := v.otherTickets(t.key)
 	if len(others) >= mostTickets {
-		others = slices.DeleteFunc(others, func(other ticket) bool { return v.board.called(v.current.rule, &other, v.now) })
+		others = slices.DeleteFunc(others, func(other ticket) bool { return v.board.called(v.current, &other, v.now) })
 	}
 	v.setTickets(append(others[:min(len(others), mostTickets-1)], t))
 }

@@ -91,6 +91,14 @@ func (g *Gate) Update(set *rules.Set) error {
 	if g.store == nil && len(set.Rooms) > 0 {
 		return errors.New("loading the rooms: a waiting room needs a Valkey or Redis store")
 	}
+	hooks := httpattr.MissingHooks(g.options.Attributes.App, g.options.Attributes.Claim)
+	for _, rule := range set.Rooms {
+		for _, attribute := range rules.RawAttributes(rule.Selector()) {
+			if hook, missing := hooks[attribute.Kind()]; missing {
+				return fmt.Errorf("loading the rooms: room %s reads %s, which needs room.Options.Attributes.%s", rule.Name, attribute, hook)
+			}
+		}
+	}
 	g.updating.Lock()
 	defer g.updating.Unlock()
 	if g.closed {

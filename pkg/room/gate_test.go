@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -142,6 +143,40 @@ var _ = Describe("the middleware", func() {
 		By("giving the allowance back at the rate now in force")
 		s.edit(func(r *rules.Room) { r.Admit = secondly(5) })
 		Eventually(func() (crowd.Reply, error) { return s.stranger().Send("GET", "/", nil) }, 9*time.Second).ShouldNot(be(room.Joining))
+	})
+
+	It("gives a public address places no faster than the line can skip them", func() {
+		var options room.Options
+		options.Attributes.TrustedProxies = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}
+		s := openSite(setOf(rules.Room{Admit: hourly(100), PerKey: bySeller(hourly(1))}), options)
+		_, pass := s.admitted("/quiet")
+		s.admitted("/busy")
+		s.queued("/busy")
+		taking := func(address string, headers ...string) (places int) {
+			for i := range 600 {
+				from := "X-Forwarded-For: " + strings.Replace(address, "N", fmt.Sprint(i), 1)
+				if rig.Must(s.stranger().Get("/busy", append(headers, from)...)).State == room.Waiting {
+					places++
+				}
+			}
+			return places
+		}
+		Expect(taking("203.0.113.1")).To(BeNumerically("~", 500, 5))
+		Expect(taking("2001:db8::N")).To(BeNumerically("~", 500, 5))
+		Expect(taking("203.0.113.2", room.PassHeader+": "+pass)).To(BeNumerically("~", 500, 5))
+		Expect(taking("10.0.0.1")).To(Equal(600), "everybody may be behind a proxy")
+		Expect(s.stranger().Get("/other", "X-Forwarded-For: 203.0.113.1")).To(getIn)
+	})
+
+	It("refuses a room that reads what no function supplies", func() {
+		set := setOf(rules.Room{Admit: hourly(1), When: []rules.Condition{{Attribute: "claim.tier", Operator: rules.Exists}}})
+		var options room.Options
+		options.Attributes.Claim = func(*http.Request, string) string { return "free" }
+		s := openSite(set, options)
+		set.Rooms[0].PerKey = &rules.RoomPerKey{Key: []rules.Attribute{"app.seller"}, Admit: hourly(1)}
+		Expect(s.Update(set)).To(MatchError(ContainSubstring("room sale reads app.seller, which needs room.Options.Attributes.App")))
+		s.admitted("/")
+		s.queued("/")
 	})
 
 	It("asks the store nothing for a pass, a reload or a poll", func() {

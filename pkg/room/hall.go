@@ -41,6 +41,7 @@ type hall struct {
 	board     board
 	streams   streams
 	strangers strangers
+	takers    takers
 	// ready is closed after the first exchange with the store, good or bad.
 	ready   chan struct{}
 	stopped <-chan struct{}
@@ -94,7 +95,7 @@ func (h *hall) run(ctx context.Context) {
 			last = time.Now()
 			h.refresh(ctx)
 		}
-		h.streams.wake(h.settings.Load().rule, &h.board, time.Now())
+		h.streams.wake(h.settings.Load(), &h.board, time.Now())
 	}
 }
 

@@ -16,8 +16,6 @@ const (
 	mostOutageKeys    = 10_000
 	mostOutageTickets = 100_000
 	outageRetry       = time.Second
-	// presumedServers sets the share of a server that has never reached the store.
-	presumedServers = 10
 )
 
 // outage is how one server admits its share while the store is unreachable.
@@ -25,10 +23,16 @@ type outage struct {
 	buckets map[queue.ID]*rate.Limiter
 	swept   time.Time
 	spent   map[queue.Place]bool
+	began   time.Time
+	// heard is a latecomer's.
+	heard      map[queue.ID]hearsay
+	heardSwept time.Time
 }
 
 func newOutage() *outage {
-	return &outage{buckets: map[queue.ID]*rate.Limiter{}, spent: map[queue.Place]bool{}}
+	return &outage{
+		buckets: map[queue.ID]*rate.Limiter{}, spent: map[queue.Place]bool{}, heard: map[queue.ID]hearsay{}, began: time.Now(),
+	}
 }
 
 func (o *outage) used(id queue.ID, now time.Time) float64 {
@@ -58,6 +62,8 @@ func (b *board) bucket(admit rules.Admission, id queue.ID, now time.Time) *rate.
 	bucket := rate.NewLimiter(share, burst)
 	if l := b.lines[id]; l != nil {
 		bucket.ReserveN(l.seen, min(int(math.Ceil(l.Used/float64(b.servers))), burst))
+	} else if !b.counted.Load() {
+		bucket.ReserveN(o.began, burst) // a restart brings no fresh places
 	}
 	o.buckets[id] = bucket
 	return bucket
@@ -88,7 +94,9 @@ func (b *board) trickle(current *settings, attempt queue.Attempt, now time.Time)
 	var buckets []*rate.Limiter
 	for _, id := range ids {
 		bucket := b.bucket(current.queues.Admission(id), id, now)
-		if bucket == nil || bucket.TokensAt(now) < 1 || !hasTurn(attempt.Place, b.at(current.rule, id, now)) {
+		if bucket == nil || bucket.TokensAt(now) < 1 || !hasTurn(attempt.Place, b.at(current.rule, id, now)) ||
+			b.outage.heard[id].forbids(attempt.Place, id, now) {
+			refused.Place.Queue = id
 			return refused
 		}
 		buckets = append(buckets, bucket)

@@ -46,17 +46,69 @@ var _ = Describe("while the store is away", func() {
 		Expect(inside.Get("/a")).To(getIn)
 	})
 
-	It("a replica that starts meanwhile takes a tenth of the rate, until it has counted the others", func() {
-		store.Kill()
-		conn := rig.Must(valkeyconn.Open(store.URL()))
-		DeferCleanup(conn.Close)
-		s := openSiteOn(conn, setOf(rules.Room{Admit: hourly(3000), PerKey: bySeller(hourly(30))}), room.Options{StoreTimeout: time.Second})
-		Expect(entering(s, "/a", 40)).To(Equal(3))
-		store.Restart()
-		storeUp(true, s)
-		store.Kill()
-		storeUp(false, s)
-		Expect(entering(s, "/b", 40)).To(Equal(30))
+	Describe("a replica that starts meanwhile", func() {
+		latecomer := func(set *rules.Set, options room.Options) *site {
+			conn := rig.Must(valkeyconn.Open(store.URL()))
+			DeferCleanup(conn.Close)
+			options.StoreTimeout = time.Second
+			return openSiteOn(conn, set, options)
+		}
+		ring := room.NewKeyring()
+		withSecret := room.Options{Keys: func() *room.Keyring { return ring }}
+
+		It("has no places in hand, until it has counted the others", func() {
+			store.Kill()
+			s := latecomer(setOf(rules.Room{Admit: hourly(3000), PerKey: bySeller(hourly(30))}), room.Options{})
+			Expect(entering(s, "/a", 40)).To(BeZero())
+			store.Restart()
+			storeUp(true, s)
+			store.Kill()
+			storeUp(false, s)
+			Expect(entering(s, "/b", 40)).To(Equal(30))
+		})
+
+		It("takes a tenth of the rate, even from those whom it has turned away", func() {
+			store.Kill()
+			began := time.Now()
+			s := latecomer(setOf(rules.Room{Admit: secondly(20)}), room.Options{})
+			for range 4 {
+				Eventually(s.stranger().Get, 20*time.Second).WithArguments("/").Should(getIn)
+			}
+			Expect(time.Since(began)).To(BeNumerically(">=", 2*time.Second))
+		})
+
+		DescribeTable("lets nobody past a key's backlog", func(options room.Options, waiter OmegaMatcher) {
+			set := setOf(rules.Room{Admit: secondly(1000), PerKey: bySeller(hourly(1))})
+			first := openSite(set, options)
+			first.admitted("/busy")
+			var last *crowd.Visitor
+			for range 600 {
+				last, _ = first.queued("/busy")
+			}
+			store.Kill()
+			set.Rooms[0].PerKey.Admit = secondly(20)
+			s := latecomer(set, options)
+			last.Site = s.url
+			Consistently(last.Get, time.Second).WithArguments("/busy").Should(waiter)
+			Expect(entering(s, "/busy", 5)).To(BeZero())
+			Expect(entering(s, "/quiet", 1)).To(Equal(1))
+		}, Entry("with the Secret", withSecret, be(room.Waiting)), Entry("without", room.Options{}, be(room.Paused)))
+
+		DescribeTable("adds nothing to shares that are in full use", func(options room.Options) {
+			set := setOf(rules.Room{Admit: secondly(20)})
+			first := openSite(set, options)
+			store.Kill()
+			storeUp(false, first)
+			var refused *crowd.Visitor
+			Eventually(func() (crowd.Reply, error) {
+				refused = first.stranger()
+				return refused.Get("/")
+			}).WithPolling(time.Microsecond).Should(be(room.Paused))
+			s := latecomer(set, options)
+			refused.Site = s.url
+			Consistently(refused.Get, time.Second).WithArguments("/").Should(be(room.Paused))
+			Expect(entering(s, "/", 5)).To(BeZero())
+		}, Entry("with the Secret", withSecret), Entry("without", room.Options{}))
 	})
 
 	It("waiters go first, and a ticket still works once", func() {

@@ -22,7 +22,8 @@ const (
 	Turn State = "turn"
 	// Admitted: repeat the request with the pass.
 	Admitted State = "admitted"
-	// Paused: the store is unreachable, and no ticket can be issued. Repeat the request later.
+	// Paused: no place can be given, since the store is unreachable or the address
+	// has taken too many. Repeat the request later.
 	Paused State = "paused"
 	// Expired: the ticket is worth nothing. Repeat the request for a new one.
 	Expired State = "expired"
@@ -70,10 +71,13 @@ func turn(retryAfter time.Duration) Status {
 
 // position returns how far a ticket is from being called, and at what pace its
 // queue moves. Zero means that it is worth asking the store.
-func (b *board) position(rule *rules.Room, t *ticket, now time.Time) (position int64, pace float64) {
-	state := b.at(rule, t.place.Queue, now)
+func (b *board) position(current *settings, t *ticket, now time.Time) (position int64, pace float64) {
+	state := b.at(current.rule, t.place.Queue, now)
 	switch {
-	case b.outage != nil && rule.OnStoreFailure == rules.FailAllow:
+	case b.outage != nil && current.rule.OnStoreFailure == rules.FailAllow:
+	case !b.counted.Load():
+		pace = current.queues.Admission(t.place.Queue).PerSecond()
+		return min(max(int64(math.Ceil(pace*current.untilCalled(t, now).Seconds())), 0), t.started), pace
 	case state.Open && state.Epoch == t.place.Epoch:
 		return max(t.place.Number-state.Boundary, 0), state.Pace
 	case t.issued.Add(clockSlack).After(b.listed) && now.Sub(t.issued) < 2*clockSlack:
@@ -86,7 +90,7 @@ func (b *board) position(rule *rules.Room, t *ticket, now time.Time) (position i
 func (b *board) status(current *settings, t *ticket, now time.Time) Status {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
-	position, pace := b.position(current.rule, t, now)
+	position, pace := b.position(current, t, now)
 	if position == 0 {
 		return turn(0)
 	}

@@ -52,14 +52,27 @@ func (s *strangers) allow(address netip.Addr, interval time.Duration, now time.T
 
 // mustReturn reports whether a newcomer has to show first that it keeps what it
 // is given. Nobody has to while there is no queue.
-func (v *visit) mustReturn(key queue.ID) bool {
+func (v *visit) mustReturn(client netip.Addr, key queue.ID) bool {
 	if v.inside || slices.ContainsFunc(v.allTickets(), func(t ticket) bool { return v.now.Sub(t.issued) < joiningLife }) {
 		return false
 	}
 	perSecond := min(v.current.rule.Admit.PerSecond(), v.current.queues.Admission(key).PerSecond())
 	interval := time.Duration(strangersShare / perSecond * float64(time.Second))
-	client := httpattr.ClientIP(v.r.RemoteAddr, v.r.Header.Values("X-Forwarded-For"), v.options.Attributes.TrustedProxies)
-	return !v.strangers.allow(rules.ParseClientIP(client), interval, v.now) && v.board.queueing(key)
+	if v.strangers.allow(client, interval, v.now) {
+		return false
+	}
+	_, _, open := v.board.queueing(key)
+	return open
+}
+
+// client is the visitor's address, and for IPv6 the /64 that one subscriber holds.
+func (v *visit) client() netip.Addr {
+	text := httpattr.ClientIP(v.r.RemoteAddr, v.r.Header.Values("X-Forwarded-For"), v.options.Attributes.TrustedProxies)
+	address := rules.ParseClientIP(text)
+	if address.Is6() {
+		return netip.PrefixFrom(address, 64).Masked().Addr()
+	}
+	return address
 }
 
 // askBack gives a newcomer its ticket as it is, without a place.
@@ -69,10 +82,15 @@ func (v *visit) askBack(t ticket) Status {
 	return Status{State: Joining, RetryAfterMs: spread(joiningRetry), Ticket: v.signer.sealTicket(ticketKind, t, v.now)}
 }
 
-// queueing reports whether the store is giving out places on the way to a key.
-func (b *board) queueing(key queue.ID) bool {
+// queueing returns the first queue on the way to a key in which the store is
+// giving out places, and how many servers pass them on.
+func (b *board) queueing(key queue.ID) (id queue.ID, servers int64, open bool) {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
-	open := func(id queue.ID) bool { return b.lines[id] != nil && b.lines[id].Open }
-	return b.outage == nil && (open(queue.Whole) || open(key))
+	for _, id := range [...]queue.ID{key, queue.Whole} {
+		if l := b.lines[id]; b.outage == nil && l != nil && l.Open {
+			return id, b.servers, true
+		}
+	}
+	return queue.Whole, b.servers, false
 }

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/weir-dev/weir/pkg/rules"
 )
 
 const streamWriteTimeout = 10 * time.Second
@@ -52,11 +50,11 @@ func (s *streams) count() int64 {
 }
 
 // wake rouses the streams whose update is due, or whose turn has come.
-func (s *streams) wake(rule *rules.Room, b *board, now time.Time) {
+func (s *streams) wake(current *settings, b *board, now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for w := range s.watchers {
-		if now.UnixMilli() >= w.due.Load() || b.called(rule, &w.ticket, now) {
+		if now.UnixMilli() >= w.due.Load() || b.called(current, &w.ticket, now) {
 			select {
 			case w.wake <- struct{}{}:
 			default:
@@ -65,10 +63,10 @@ func (s *streams) wake(rule *rules.Room, b *board, now time.Time) {
 	}
 }
 
-func (b *board) called(rule *rules.Room, t *ticket, now time.Time) bool {
+func (b *board) called(current *settings, t *ticket, now time.Time) bool {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
-	position, _ := b.position(rule, t, now)
+	position, _ := b.position(current, t, now)
 	return position == 0
 }
 

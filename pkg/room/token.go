@@ -58,18 +58,30 @@ func (s signer) seal(k kind, fields []int64, now time.Time) string {
 }
 
 // open returns nil unless the text is a token of that kind with a good signature.
-func (s signer) open(k kind, text string) (fields []int64) {
-	if len(text) > longestToken {
+func (s signer) open(k kind, text string) []int64 {
+	body, signature := splitToken(text)
+	if body == nil || kind(body[0]) != k {
 		return nil
 	}
-	data, err := tokenEncoding.DecodeString(text)
-	if err != nil || len(data) <= signatureLength || kind(data[0]) != k {
-		return nil
-	}
-	body, signature := data[:len(data)-signatureLength], data[len(data)-signatureLength:]
 	if !slices.ContainsFunc(s.ring.Keys, func(key Key) bool { return hmac.Equal(signature, s.signature(key.Secret, body)) }) {
 		return nil
 	}
+	return fieldsOf(body)
+}
+
+// splitToken returns nil for a text that is no token.
+func splitToken(text string) (body, signature []byte) {
+	if len(text) > longestToken {
+		return nil, nil
+	}
+	data, err := tokenEncoding.DecodeString(text)
+	if err != nil || len(data) <= signatureLength {
+		return nil, nil
+	}
+	return data[:len(data)-signatureLength], data[len(data)-signatureLength:]
+}
+
+func fieldsOf(body []byte) (fields []int64) {
 	for field := range slices.Chunk(body[1:], 8) {
 		fields = append(fields, int64(binary.BigEndian.Uint64(field)))
 	}
@@ -107,11 +119,25 @@ func (s signer) openTicket(k kind, text string, now time.Time) (ticket, bool) {
 	if f == nil {
 		return ticket{}, false
 	}
-	t := ticket{
+	t := ticketOf(f)
+	return t, now.Sub(t.issued) < ticketLife
+}
+
+// peekTicket reads a ticket or a view of one, and does not check its signature.
+func peekTicket(text string) (k kind, t ticket, readable bool) {
+	const length = 1 + 9*8
+	body, _ := splitToken(text)
+	if len(body) != length || kind(body[0]) != ticketKind && kind(body[0]) != viewKind {
+		return 0, ticket{}, false
+	}
+	return kind(body[0]), ticketOf(fieldsOf(body)), true
+}
+
+func ticketOf(f []int64) ticket {
+	return ticket{
 		visitor: uint64(f[0]), key: queue.ID(f[1]), place: queue.Place{Queue: queue.ID(f[2]), Epoch: f[3], Number: f[4]},
 		started: f[5], issued: time.UnixMilli(f[6]), arrived: time.UnixMilli(f[7]), inside: f[8] == 1,
 	}
-	return t, now.Sub(t.issued) < ticketLife
 }
 
 // pass lets a visitor into the room, and into the keys that it lists.

@@ -72,6 +72,9 @@ func FuzzToken(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		_, isPass := fixedSigner.openPass(text, noon)
 		_, isTicket := fixedSigner.openTicket(ticketKind, text, noon)
+		if _, _, readable := peekTicket(text); isTicket && !readable {
+			t.Errorf("%q is a ticket only with its signature", text)
+		}
 		// Base64 skips line breaks, which no header can hold.
 		text = strings.NewReplacer("\r", "", "\n", "").Replace(text)
 		if isPass && text != storedPass || isTicket && text != storedTicket {

@@ -25,7 +25,11 @@ type visit struct {
 
 func (h *hall) begin(w http.ResponseWriter, r *http.Request) *visit {
 	<-h.ready
-	return &visit{hall: h, w: w, r: r, current: h.settings.Load(), signer: h.signer(), now: time.Now()}
+	v := &visit{hall: h, w: w, r: r, current: h.settings.Load(), signer: h.signer(), now: time.Now()}
+	if !h.board.counted.Load() {
+		v.overhear()
+	}
+	return v
 }
 
 // knock decides on a request for a guarded URL.
@@ -35,8 +39,12 @@ func (v *visit) knock(key queue.ID) Status {
 		return status
 	}
 	newcomer := ticket{visitor: rand.Uint64(), key: key, arrived: v.now, inside: v.inside}
-	if v.mustReturn(key) {
+	client := v.client()
+	if v.mustReturn(client, key) {
 		return v.askBack(newcomer)
+	}
+	if v.hoards(client, key) {
+		return Status{State: Paused, RetryAfterMs: spread(pausedRetry)}
 	}
 	v.arrivals.Add(1)
 	if v.inside {
@@ -98,6 +106,7 @@ func (v *visit) attempt(t ticket) Status {
 		return v.describe(t, status)
 	case queue.Refused:
 		if newcomer {
+			v.tellLatecomers(result.Place.Queue)
 			return Status{State: Paused, RetryAfterMs: spread(pausedRetry)}
 		}
 		return v.describe(t, turn(result.RetryAfter))

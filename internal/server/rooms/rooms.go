@@ -41,6 +41,9 @@ type service struct {
 func Install(host *server.Host) error {
 	s := &service{host: host, gates: map[string]*room.Gate{}, waits: newWaitHistogram(), empty: room.New(nil, room.Options{})}
 	s.options = room.Options{Log: host.Log, Draining: host.Draining, Streams: semaphore.NewWeighted(streamsWithin(host))}
+	// Only a middleware's rooms read these, and the server loads those just for their figures.
+	absent := func(*http.Request, string) string { return "" }
+	s.options.Attributes.App, s.options.Attributes.Claim = absent, absent
 	if host.Kube != nil && host.Store != nil {
 		keys, err := newSecretKeys(host, func() bool { return len(s.all()) > 0 })
 		if err != nil {

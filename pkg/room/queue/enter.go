@@ -45,7 +45,8 @@ const (
 // Result answers an Attempt.
 type Result struct {
 	Outcome Outcome
-	// Stamp is set if Admitted, Place if Joined and RetryAfter if Refused.
+	// Stamp is set if Admitted, Place if Joined and RetryAfter if Refused. What
+	// stands in for the store also names the queue that refused, in Place.
 	Stamp      int64
 	Place      Place
 	RetryAfter time.Duration
