@@ -43,8 +43,8 @@ func WithGlobalInMemory() Option { return func(l *Limiter) { l.globalInMemory = 
 // clock, and Wait sleeps by the real one.
 func WithClock(now func() time.Time) Option { return func(l *Limiter) { l.clock = now } }
 
-// WithLogger says where rules that fail to load and limits beyond their maxKeys
-// are reported. The default is slog.Default.
+// WithLogger says where rules that fail to load, limits beyond their maxKeys and
+// missing hooks are reported. The default is slog.Default.
 func WithLogger(log *slog.Logger) Option { return func(l *Limiter) { l.log = log } }
 
 // Limiter decides the requests of one target. It is safe for concurrent use.
@@ -59,6 +59,7 @@ type Limiter struct {
 	log            *slog.Logger
 	follower       *rulesfile.Follower
 	updating       sync.Mutex
+	missingHooks   []missingHook
 }
 
 func newLimiter(options []Option) *Limiter {

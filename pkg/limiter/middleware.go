@@ -28,6 +28,7 @@ func (l *Limiter) Middleware(options HTTPOptions) func(http.Handler) http.Handle
 			http.Error(w, "too many requests", http.StatusTooManyRequests)
 		}
 	}
+	l.ReportMissingHooks("limiter.HTTPOptions.Attributes", httpattr.MissingHooks(options.Attributes.App, options.Attributes.Claim))
 	g := &guard{limiter: l, options: options}
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { g.serve(w, r, next) })

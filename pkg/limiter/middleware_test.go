@@ -2,8 +2,11 @@ package limiter_test
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -46,6 +49,23 @@ var _ = Describe("the middleware", func() {
 		Expect(get(hurried)).To(HaveHTTPStatus(http.StatusAccepted))
 		Expect(get(hurried)).To(And(
 			HaveHTTPStatus(http.StatusServiceUnavailable), HaveHTTPBody("user\n"), HaveHTTPHeaderWithValue("Retry-After", "1800")))
+	})
+
+	It("names each limit that reads what no function supplies, also after a change of rules", func() {
+		var log strings.Builder
+		policy := lt.Policy(rules.TokenBucket, lt.PerUser(7, rules.Minute))
+		limits := lt.New(lt.Set(policy), limiter.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
+		var options limiter.HTTPOptions
+		options.Attributes.App = func(*http.Request, string) string { return "ada" }
+		limits.Middleware(options)
+		Expect(log.String()).To(BeEmpty())
+
+		policy.When = []rules.Condition{{Attribute: "claim.tier", Operator: rules.Exists}}
+		Expect(limits.Update(lt.Set(policy))).To(Succeed())
+		limits.Middleware(limiter.HTTPOptions{})
+		Expect(slices.Collect(strings.Lines(log.String()))).To(HaveExactElements(
+			MatchRegexp(`ERROR .*set limiter.HTTPOptions.Attributes.Claim.* limit=user attribute=claim.tier`),
+			MatchRegexp(`ERROR .*set limiter.HTTPOptions.Attributes.App.* limit=user attribute=app.user`)))
 	})
 
 	It("frees the place of a handler that panics", func(ctx SpecContext) {

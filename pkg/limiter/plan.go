@@ -84,6 +84,9 @@ func (l *Limiter) Update(set *rules.Set) error {
 		}
 	}
 	l.plan.Store(next)
+	for _, missing := range l.missingHooks {
+		l.logUnread(missing)
+	}
 	return nil
 }
 

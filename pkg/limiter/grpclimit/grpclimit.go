@@ -39,6 +39,7 @@ type Options struct {
 // Unary returns an interceptor that refuses with RESOURCE_EXHAUSTED and a
 // RetryInfo, and sends the rate-limit headers as metadata.
 func Unary(limits *limiter.Limiter, options Options) grpc.UnaryServerInterceptor {
+	limits.ReportMissingHooks("grpclimit.Options", httpattr.MissingHooks(options.App, options.Claim))
 	return func(ctx context.Context, message any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
 		decision, err := options.admit(ctx, limits, info.FullMethod, message)
 		defer decision.Release()
@@ -51,6 +52,7 @@ func Unary(limits *limiter.Limiter, options Options) grpc.UnaryServerInterceptor
 
 // Stream is Unary for streams.
 func Stream(limits *limiter.Limiter, options Options) grpc.StreamServerInterceptor {
+	limits.ReportMissingHooks("grpclimit.Options", httpattr.MissingHooks(options.App, options.Claim))
 	return func(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
 		decision, err := options.admit(stream.Context(), limits, info.FullMethod, nil)
 		defer decision.Release()

@@ -2,8 +2,10 @@ package grpclimit_test
 
 import (
 	"context"
+	"log/slog"
 	"net"
 	"net/netip"
+	"strings"
 	"testing"
 	"time"
 
@@ -56,6 +58,13 @@ var _ = Describe("the interceptors", func() {
 		_, err := client.Check(metadata.AppendToOutgoingContext(ctx, pairs...), &healthpb.HealthCheckRequest{}, grpc.Header(&header))
 		return header, status.Convert(err)
 	}
+
+	It("name a limit that reads what no function supplies", func() {
+		var log strings.Builder
+		set := lt.Set(lt.Policy(rules.TokenBucket, lt.PerUser(1, rules.Hour)))
+		grpclimit.Unary(lt.New(set, limiter.WithLogger(slog.New(slog.NewTextHandler(&log, nil)))), grpclimit.Options{})
+		Expect(log.String()).To(MatchRegexp(`set grpclimit.Options.App.* attribute=app.user`))
+	})
 
 	It("read every attribute, charge the cost, and say when to come back", func(ctx SpecContext) {
 		policy := lt.Policy(rules.TokenBucket, lt.PerUser(3, rules.Minute))
