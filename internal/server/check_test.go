@@ -87,9 +87,12 @@ var _ = Describe("POST /v1/check", func() {
 			},
 			Entry("empty", ``, 400, "it is empty"),
 			Entry("not JSON", `target=x`, 400, "body:"),
-			Entry("two objects", target+`} {}`, 400, "follows the closing brace"),
+			Entry("two objects", target+`} {}`, 400, "after top-level value"),
 			Entry("no target", `{}`, 400, "target: required"),
 			Entry("an unknown field", target+`, "attrs": {}}`, 400, `unknown field "attrs"`),
+			Entry("a field in another case", target+`, "Cost": 2}`, 400, `unknown field "Cost"`),
+			Entry("a field twice", target+`, "cost": 9, "cost": 1}`, 400, `duplicate field "cost"`),
+			Entry("an attribute twice", target+`, "attributes": {"app.a": "1", "app.a": "2"}}`, 400, `duplicate field "attributes.app.a"`),
 			Entry("a misspelt attribute", target+`, "attributes": {"clientIp": "::1"}}`, 400, `"clientIp" is not an attribute`),
 			Entry("a number as a value", target+`, "attributes": {"port": 80}}`, 400, "attributes: got a JSON number, want a string"),
 			Entry("a list of attributes", target+`, "attributes": []}`, 400, "attributes: got a JSON array, want an object"),
@@ -105,7 +108,7 @@ var _ = Describe("POST /v1/check", func() {
 		It("charges nothing, and leaves a trace", func() {
 			Expect(post(s, target+`}`).Status).To(Equal(http.StatusOK))
 			Expect(s.Metrics()).To(SatisfyAll(
-				ContainSubstring(`weir_rejected_calls_total{reason="bad_request"} 14`),
+				ContainSubstring(`weir_rejected_calls_total{reason="bad_request"} 17`),
 				ContainSubstring(`weir_rejected_calls_total{reason="unknown_target"} 1`)))
 			Expect(s.Log()).To(ContainSubstring(`msg="call rejected" target=shop/weir-weir-gone`))
 		})

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"reflect"
 	"regexp"
+
+	strictjson "sigs.k8s.io/json"
 )
 
 // MaxRequestBytes bounds an HTTP body and a gRPC message. It is four times the
@@ -20,8 +22,8 @@ const MaxRequestBytes = 256 << 10
 // embeddedStruct is a Go name, which encoding/json puts in a field's path.
 var embeddedStruct = regexp.MustCompile(`\b[A-Z]\w*\.`)
 
-// ReadJSON decodes a request's body, refusing unknown fields. If it cannot, it
-// answers the request and returns false.
+// ReadJSON decodes a request's body, refusing unknown and repeated fields. If it
+// cannot, it answers the request and returns false.
 func ReadJSON[T any](w http.ResponseWriter, r *http.Request, into *T) bool {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxRequestBytes))
 	if err == nil {
@@ -42,18 +44,17 @@ func ReadJSON[T any](w http.ResponseWriter, r *http.Request, into *T) bool {
 	return false
 }
 
+// decodeStrictly guesses nothing: were "cost" and "Cost" both taken, or the last
+// of two, a limit could be charged for another request than the caller meant.
 func decodeStrictly[T any](body []byte, into *T) error {
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	switch err := decoder.Decode(into); {
-	case errors.Is(err, io.EOF):
+	if len(bytes.TrimSpace(body)) == 0 {
 		return errors.New("it is empty")
-	case err != nil:
-		return err
-	case len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0:
-		return errors.New("text follows the closing brace")
 	}
-	return nil
+	faults, err := strictjson.UnmarshalStrict(body, into)
+	if len(faults) > 0 {
+		return faults[0]
+	}
+	return err
 }
 
 // inJSON names a Go type for a caller in another language.
