@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -87,7 +88,7 @@ func (c *Conn) connect(ctx context.Context, option valkey.ClientOption) {
 	for first := true; ; first = false {
 		client, err := valkey.NewClient(option)
 		if err != nil {
-			client, err = nil, fmt.Errorf("connecting to the store: %w", err)
+			client, err = nil, fmt.Errorf("connecting to the store: %w", withoutEcho(err))
 		}
 		open := c.publish(&state{client, err})
 		if first {
@@ -105,6 +106,15 @@ func (c *Conn) connect(ctx context.Context, option valkey.ClientOption) {
 		case <-time.After(redialInterval):
 		}
 	}
+}
+
+// withoutEcho drops the arguments that a server repeats of a command it does not
+// know. Where AUTH is switched off, they are the password.
+func withoutEcho(err error) error {
+	if complaint, _, echoes := strings.Cut(err.Error(), ", with args beginning with"); echoes {
+		return errors.New(complaint)
+	}
+	return err
 }
 
 // publish reports false if Close came first.

@@ -56,6 +56,12 @@ var _ = Describe("a connection", func() {
 			Should(MatchError(And(ContainSubstring("WRONGPASS"), Not(ContainSubstring("hunter2")))))
 	})
 
+	It("shows no password that a server repeats", func(ctx SpecContext) {
+		server := valkey.Start(valkey.Options{Config: []string{`rename-command HELLO ""`, `rename-command AUTH ""`}})
+		Eventually(open("redis://:hunter2@" + server.Address).Ping).WithContext(ctx).
+			Should(MatchError(HaveSuffix("unknown command 'AUTH'")))
+	})
+
 	It("opens while the store is down, and recovers from that and from a restart", func() {
 		server := valkey.Start(valkey.Options{Persistent: true})
 		server.Kill()
