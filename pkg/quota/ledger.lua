@@ -9,7 +9,7 @@ local STATE, FLIGHT = KEYS[1], KEYS[2]
 local IN_USE = KEYS[3] -- every STATE of the quota, by when it was last used
 local OUTBOX = KEYS[4] -- a stream of alerts, which outbox.lua hands out
 local RESERVE, SENT, UNSENT, RUNNING, USAGE = 1, 2, 3, 4, 5
-local DONE, WAIT, EXHAUSTED, STALE_PLAN, TOO_MANY_KEYS = 0, 1, 2, 3, 4
+local DONE, WAIT, EXHAUSTED, STALE_PLAN, TOO_MANY_KEYS, EVICTING = 0, 1, 2, 3, 4, 5
 local BY_PROVIDER, BY_RETRY_AFTER, BY_PACING, BY_IN_FLIGHT = -1, -2, -3, -4
 local SECOND, NEVER = 1e6, 2 ^ 53
 local DEFAULT_HOLD, LONGEST_HOLD, LONGEST_BACKOFF, ALERT_LIFE = 10e6, 3600e6, 3600e6, 86400e6
@@ -29,6 +29,15 @@ if now < validFrom or now >= validUntil then return pack('<dd', STALE_PLAN, now)
 local function expire(key, span) redis.call('PEXPIRE', key, string.format('%d', span / 1000 + 1)) end
 
 local head = call('HGET', STATE, 'head')
+if not head then
+  -- In a store that evicts, a key that looks new may be one that was spent. One
+  -- that denies INFO has to be trusted.
+  local stats = redis.pcall('INFO', 'stats')
+  if type(stats) == 'string' and string.find(stats, '\nevicted_keys:[1-9]')
+    and not string.find(call('INFO', 'memory'), '\nmaxmemory_policy:noeviction', 1, true) then
+    return pack('<dd', EVICTING, now)
+  end
+end
 if not head and op ~= USAGE then
   call('ZREMRANGEBYSCORE', IN_USE, '-inf', now - longest - LONGEST_HOLD)
   if call('ZCARD', IN_USE) >= maxKeys then return pack('<dd', TOO_MANY_KEYS, now) end

@@ -38,6 +38,7 @@ const (
 	statusExhausted
 	statusStalePlan
 	statusTooManyKeys
+	statusEvicting
 )
 
 const (
@@ -173,6 +174,9 @@ func (s *Store) run(ctx context.Context, stateKey string, o operation) (answer, 
 			s.current.Store(s.plan(a.instant(1)))
 		case statusTooManyKeys:
 			return "", fmt.Errorf("%w: key: the quota has %d in use already, and takes no more", ErrUnavailable, s.options.MaxKeys)
+		case statusEvicting:
+			return "", fmt.Errorf("%w: the store has evicted keys, and what was spent may be among them; "+
+				"give it maxmemory-policy noeviction", ErrUnavailable)
 		default:
 			return a, nil
 		}

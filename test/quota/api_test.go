@@ -15,6 +15,7 @@ import (
 	"github.com/onsi/gomega/gexec"
 
 	"github.com/weir-dev/weir/pkg/quota"
+	"github.com/weir-dev/weir/pkg/quota/quotahttp"
 	"github.com/weir-dev/weir/pkg/rules"
 	"github.com/weir-dev/weir/test/rig"
 	"github.com/weir-dev/weir/test/rig/serve"
@@ -39,7 +40,7 @@ func answers(status int, body string) OmegaMatcher {
 }
 
 var _ = Describe("the HTTP API", func() {
-	It("reserves, refunds, takes the provider's count and tells waiting from exhaustion", func() {
+	It("reserves, refunds, takes the provider's count and tells waiting from exhaustion", func(ctx SpecContext) {
 		q := allowing(10, rules.Day)
 		q.ProviderHeaders = &rules.ProviderHeaders{Remaining: "left", Reset: "until", ResetFormat: rules.DeltaSeconds}
 		server := startServer(valkey.Start(valkey.Options{}).URL(), q)
@@ -59,8 +60,16 @@ var _ = Describe("the HTTP API", func() {
 		Expect(post(server, "reserve", `, "holdMs": 9000000000000000000`)).To(answers(400, "holdMs"))
 		Expect(post(server, "reserve", `, "price": 1`)).To(answers(400, "price"))
 		Expect(post(server, "report", `, "ticket": "TICKET"`)).To(answers(400, "ticket"))
-		Expect(post(server, "usage", `, "quota": "other"`)).To(answers(404, `it has .*api`))
+		Expect(post(server, "reserve", `, "key": "a", "key": "b"`)).To(answers(400, "duplicate field"))
+		Expect(post(server, "reserve", `, "Cost": 1`)).To(answers(400, "unknown field"))
+		other := quotahttp.Client{Server: server.HTTP, Target: target.ID(), Token: token, Quota: "other"}
+		Expect(other.Usage(ctx, "")).Error().To(MatchError(MatchRegexp(`it has .*api`)))
 	})
+
+	DescribeTable("has a client that shows no secret of the server's URL", func(ctx SpecContext, user string) {
+		client := quotahttp.Client{Server: "http://" + user + "@" + rig.FreeAddress()}
+		Expect(client.Usage(ctx, "")).Error().To(MatchError(Not(ContainSubstring("hunter2"))))
+	}, Entry("a token as the user", "hunter2"), Entry("a slash in the password", "ada:hunter2/x"))
 
 	It("grants nothing from the memory store, and says what would work", func() {
 		Expect(post(startServer("memory", allowing(10, rules.Day)), "reserve", "")).To(answers(501, "Valkey URL"))

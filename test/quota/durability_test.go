@@ -79,6 +79,26 @@ var _ = Describe("spent quota", func() {
 		Expect(out).To(Equal("a\n"))
 	})
 
+	It("is not granted again by a store that has evicted it", func() {
+		store := valkey.Start(valkey.Options{Config: []string{"maxmemory 8mb", "maxmemory-policy volatile-lru"}})
+		server := startServer(store.URL(), allowing(10, rules.Day))
+		Expect(reserve(server, 10)).To(HaveField("Outcome", quota.Granted), "it has evicted nothing yet")
+		store.Do("SETRANGE", "ballast", "10000000", "x")
+		Eventually(store.Do).WithArguments("KEYS", "weir:quota:*").Should(BeEmpty())
+		store.Do("DEL", "ballast")
+		Expect(post(server, "reserve", "")).To(answers(503, "maxmemory-policy noeviction"))
+
+		store.Do("CONFIG", "SET", "maxmemory-policy", "noeviction")
+		Expect(reserve(server, 1)).To(HaveField("Outcome", quota.Granted))
+	})
+
+	It("is said to be at risk in a store that does not persist", func(ctx SpecContext) {
+		q := allowing(10, rules.Day)
+		Eventually(startServer(valkey.Start(valkey.Options{}).URL(), q).Log).Should(ContainSubstring("appendonly yes"))
+		durable := rig.Must(quota.NewStore(valkey.Connect(chartValkey().URL()), target.Namespace, setOf(q).Quotas[0], quota.StoreOptions{}))
+		Expect(durable.CheckDurable(ctx)).To(Succeed())
+	})
+
 	It("and a room's queue outlive a flood of rate-limit keys, and go on working", func(ctx SpecContext) {
 		store := chartValkey("--set", "valkey.maxMemory=8mb")
 		conn, server := valkey.Connect(store.URL()), startServer(store.URL(), allowing(10, rules.Day))

@@ -4,6 +4,7 @@ package quotas
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"sync"
 	"time"
@@ -27,6 +28,8 @@ type entry struct {
 	target rules.Target
 	rules.Quota
 	store *quota.Store // nil with the memory store
+	// checked belongs to checkDurability.
+	checked bool
 }
 
 type service struct {
@@ -65,6 +68,7 @@ func Install(host *server.Host, webhook string) error {
 	for _, c := range s.channels {
 		host.Go(func(ctx context.Context) error { return s.deliver(ctx, c) })
 	}
+	host.Go(s.checkDurability)
 	if host.Kube != nil {
 		host.Go(s.publishUsage)
 	}
@@ -118,6 +122,28 @@ func (s *service) loaded() map[string]map[string]*entry {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return maps.Clone(s.entries)
+}
+
+// checkDurability asks once for each version of a quota, when the store first answers.
+func (s *service) checkDurability(ctx context.Context) error {
+	for ticks := time.Tick(statusInterval); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticks:
+		}
+		for id, entries := range s.loaded() {
+			for _, e := range entries {
+				if e.checked {
+					continue
+				}
+				err := e.store.CheckDurable(ctx)
+				if e.checked = !errors.Is(err, quota.ErrUnavailable); errors.Is(err, quota.ErrVolatile) {
+					s.host.Log.Warn(err.Error(), "target", id, "quota", e.Name)
+				}
+			}
+		}
+	}
 }
 
 // publishUsage keeps the Lease's figures current. While the store is down it

@@ -84,7 +84,8 @@ func post[Answer, Body any](ctx context.Context, c *Client, path string, body Bo
 	defer cancel()
 	request, err := http.NewRequestWithContext(bounded, http.MethodPost, strings.TrimSuffix(c.Server, "/")+path, bytes.NewReader(text))
 	if err != nil {
-		return answer, fmt.Errorf("%w: server: %w", quota.ErrInvalid, errors.Unwrap(err)) // without the URL and any password in it
+		// In a mistyped URL, any part that the error quotes may be a password.
+		return answer, fmt.Errorf("%w: server: not a URL like http://HOST:PORT", quota.ErrInvalid)
 	}
 	request.Header.Set("Content-Type", "application/json")
 	if c.Token != "" {
@@ -92,7 +93,7 @@ func post[Answer, Body any](ctx context.Context, c *Client, path string, body Bo
 	}
 	response, err := cmp.Or(c.HTTP, ownClient).Do(request)
 	if err != nil {
-		return answer, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", quota.ErrUnavailable, err))
+		return answer, cmp.Or(ctx.Err(), fmt.Errorf("%w: %s: %w", quota.ErrUnavailable, request.URL.Host, errors.Unwrap(err))) // without the URL's user
 	}
 	defer func() { _ = response.Body.Close() }()
 	text, err = io.ReadAll(io.LimitReader(response.Body, largestAnswer))
