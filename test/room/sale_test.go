@@ -141,3 +141,11 @@ var _ = Describe("a sale on three servers", func() {
 		s.keptToTheRate(3 + saleRate)
 	}, SpecTimeout(3*time.Minute))
 })
+
+var _ = It("a server shows the figures of a middleware's room, though it cannot read the room's key", func() {
+	rule := hourly(1)
+	rule.PerKey = &rules.RoomPerKey{Key: []rules.Attribute{"app.seller"}, Admit: rule.Admit}
+	set := setOf(rules.Weir, rule)
+	server.Write(set)
+	Eventually(metric).WithArguments(server, set, "store_up").Should(BeEquivalentTo(1))
+})
