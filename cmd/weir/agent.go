@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
@@ -51,7 +52,8 @@ with nginx's exit code.`,
 		Short: "Name the lines of an nginx configuration that hide Weir's, or that Weir's hide",
 		Long: `Check is for nginx without the agent. It runs the command with -T and looks at the
 configuration, with Weir's files as they are now, as the agent would before each
-reload. It prints one line for each problem, and exits 1 if there is any.`,
+reload. It prints one line for each problem, and exits 1 unless all are caveats,
+under which the rules hold.`,
 		Example: "  weir agent check -- nginx -c /etc/nginx/nginx.conf && nginx -s reload",
 		Args:    nginxCommandLine,
 		RunE:    checkNginx,
@@ -67,14 +69,21 @@ func nginxCommandLine(cmd *cobra.Command, args []string) error {
 }
 
 func checkNginx(cmd *cobra.Command, command []string) error {
-	problems, err := agent.Check(cmd.Context(), command)
-	if err != nil || len(problems) == 0 {
+	problems, caveats, err := agent.Check(cmd.Context(), command)
+	if err != nil {
 		return err
 	}
-	if _, err := fmt.Fprintln(cmd.OutOrStdout(), errors.Join(problems...)); err != nil {
+	var lines strings.Builder
+	for _, problem := range problems {
+		fmt.Fprintln(&lines, problem)
+	}
+	for _, caveat := range caveats {
+		fmt.Fprintln(&lines, "caveat:", caveat)
+	}
+	if _, err := fmt.Fprint(cmd.OutOrStdout(), lines.String()); err != nil || len(problems) == 0 {
 		return err
 	}
-	return exitCode(1)
+	return exitCode(exitRefused)
 }
 
 func (o *agentOptions) run(cmd *cobra.Command, command []string) error {

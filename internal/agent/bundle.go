@@ -25,6 +25,7 @@ type bundle struct {
 	HasRules bool              `json:"hasRules"`
 	Files    map[string]string `json:"files"`
 	Token    string            `json:"token,omitempty"`
+	Rules    string            `json:"rules,omitempty"`
 }
 
 func newBundle(data map[string]string) (*bundle, error) {
@@ -52,7 +53,7 @@ func newBundle(data map[string]string) (*bundle, error) {
 		if err := json.Unmarshal([]byte(text), &set); err != nil {
 			return nil, fmt.Errorf("%s: %w", rules.FileName, err)
 		}
-		b.Revision, b.HasRules = set.Revision, len(set.Policies)+len(set.Rooms) > 0
+		b.Revision, b.HasRules, b.Rules = set.Revision, len(set.Policies)+len(set.Rooms) > 0, text
 	}
 	return b, nil
 }

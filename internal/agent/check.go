@@ -12,55 +12,70 @@ import (
 
 	"github.com/weir-dev/weir/internal/output"
 	conf "github.com/weir-dev/weir/internal/render/nginx"
+	"github.com/weir-dev/weir/pkg/rules"
 )
 
 // Check looks once, at the configuration that the command would run, for what
-// Run looks for at each change. An error means that it could not look.
-func Check(ctx context.Context, command []string) (problems []error, err error) {
+// Run looks for at each change. The rules hold despite any caveat. An error
+// means that it could not look.
+func Check(ctx context.Context, command []string) (problems, caveats []error, err error) {
 	n := &nginx{command: command}
 	if _, err := n.test(ctx); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	config, err := readConfig(n.mainFile(), strings.TrimSpace(conf.Banner))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if !bytes.Contains(n.dump, []byte(strings.TrimSpace(conf.Banner))) {
-		return nil, fmt.Errorf("%s includes none of Weir's files", n.mainFile())
+		return nil, nil, fmt.Errorf("%s includes none of Weir's files", n.mainFile())
 	}
 	for _, top := range config {
 		if top.name != "http" && top.name != "stream" {
 			continue
 		}
 		problems = append(problems, unusedRules(top), untrustedCA(top))
-		for _, found := range inspect(config, top.name) {
-			problems = append(problems, found)
+		rulesJSON, _ := os.ReadFile(besideWeirs(top, rules.FileName)) // without it, the policies may reach any path
+		for _, found := range inspect(config, top.name, string(rulesJSON)) {
+			if found.severity == caveat {
+				caveats = append(caveats, found)
+			} else {
+				problems = append(problems, found)
+			}
 		}
 	}
-	return slices.DeleteFunc(problems, func(err error) bool { return err == nil }), nil
+	return slices.DeleteFunc(problems, func(err error) bool { return err == nil }), caveats, nil
 }
 
-// unusedRules finds zones that no server counts in.
-func unusedRules(top *directive) error {
-	zone := slices.IndexFunc(top.block, func(d *directive) bool { return d.weirs && strings.HasSuffix(d.name, "_zone") })
-	if zone < 0 || slices.ContainsFunc(top.block, func(d *directive) bool { return slices.ContainsFunc(d.block, isWeirs) }) {
-		return nil
+// besideWeirs names a file in the folder from which the block includes Weir's, or is "".
+func besideWeirs(top *directive, name string) string {
+	if i := slices.IndexFunc(top.block, isWeirs); i >= 0 {
+		return filepath.Join(filepath.Dir(top.block[i].file), name)
 	}
-	return fmt.Errorf("no server in the %s includes %s, so nothing is limited", top, conf.ServerFile)
+	return ""
+}
+
+// unusedRules finds zones that no server counts in, and rooms that guard no location.
+func unusedRules(top *directive) error {
+	hasWeirs := func(suffix string) bool {
+		return top.holds(func(d *directive) bool { return d.weirs && strings.HasSuffix(d.name, suffix) })
+	}
+	switch {
+	case hasWeirs("_zone") && !slices.ContainsFunc(top.block, func(d *directive) bool { return slices.ContainsFunc(d.block, isWeirs) }):
+		return fmt.Errorf("no server in the %s includes %s, so nothing is limited", top, conf.ServerFile)
+	case hasWeirs("upstream") && !hasWeirs("if"):
+		return fmt.Errorf("no location in the %s includes %s, so no waiting room guards anything", top, conf.RoomFile)
+	}
+	return nil
 }
 
 // untrustedCA finds a CA beside http.conf that is not where server.conf looks for it. Run would see to that.
 func untrustedCA(top *directive) error {
-	upstream := slices.IndexFunc(top.block, func(d *directive) bool { return d.weirs && d.name == "upstream" })
-	if upstream < 0 {
-		return nil
-	}
-	dir := filepath.Dir(top.block[upstream].file)
-	server, _ := os.ReadFile(filepath.Join(dir, conf.ServerFile))
+	server, _ := os.ReadFile(besideWeirs(top, conf.ServerFile))
 	if !bytes.Contains(server, []byte(conf.SystemRoots)) {
 		return nil
 	}
-	path := filepath.Join(dir, output.CAKey)
+	path := besideWeirs(top, output.CAKey)
 	roots := certificatesIn(conf.SystemRoots)
 	for _, certificate := range certificatesIn(path) {
 		if !slices.Contains(roots, certificate) {

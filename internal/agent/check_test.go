@@ -29,12 +29,32 @@ var _ = Describe("weir agent check", func() {
 	It("names each line once, the gravest first", func() {
 		p.configure(own{http: ownLimit, server: "location /b {}", location: ownHeader})
 		Expect(p.check(1)).To(MatchRegexp(`^the policies' limits would hide the limit_req` + at + `; repeat that line in the server` + at +
-			`\nthe add_header` + at + ` takes Retry-After .*\n$`))
+			`\ncaveat: the add_header` + at + ` takes Retry-After .*\n$`))
 	})
 
 	It("says nothing of a sound configuration", func() {
 		p.configure(own{location: ownLimit + limitsConf})
 		Expect(p.check(0)).To(BeEmpty())
+	})
+
+	It("lets a reload go ahead after a caveat", func() {
+		p.configure(own{location: ownHeader})
+		Expect(p.check(0)).To(HavePrefix("caveat: the add_header"))
+	})
+
+	It("knows which paths the policies count", func() {
+		p.configure(own{server: "location /b {" + ownLimit + "}"})
+		Expect(p.check(0)).To(BeEmpty())
+	})
+
+	It("finds a room that guards nothing", func() {
+		files, _ := withRoom(absentServer())
+		Expect(p.Write("run/current", files)).To(Succeed())
+		p.configure(own{})
+		Expect(p.check(1)).To(ContainSubstring("includes room.conf, so no waiting room guards"))
+
+		p.configure(own{http: "server { listen " + rig.FreeAddress() + "; location / {" + roomConf + "} }"})
+		Expect(p.check(1)).To(MatchRegexp("location" + at + " has no waiting room without server.conf"))
 	})
 
 	DescribeTable("does not pass", func(inHTTP, message string) {

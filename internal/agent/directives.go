@@ -29,6 +29,11 @@ func (d *directive) lastArg() string {
 	return d.args[len(d.args)-1]
 }
 
+// holds reports whether the block has such a line, at any depth.
+func (d *directive) holds(such func(*directive) bool) bool {
+	return slices.ContainsFunc(d.block, func(inner *directive) bool { return such(inner) || inner.holds(such) })
+}
+
 // configReader reads a configuration that nginx has accepted.
 type configReader struct {
 	// dir is where nginx looks for a relative include.

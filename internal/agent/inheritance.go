@@ -14,13 +14,15 @@ import (
 // while nginx says nothing. Only the whole configuration shows it.
 
 const (
+	limitReq     = "limit_req"
+	limitConn    = "limit_conn"
 	errorPage    = "error_page"
 	dryRunSuffix = "_dry_run"
 )
 
 var (
-	limitDirectives     = []string{"limit_req", "limit_conn"}
-	inheritedDirectives = []string{"limit_req", "limit_req_dry_run", "limit_conn", "limit_conn_dry_run", errorPage}
+	limitDirectives     = []string{limitReq, limitConn}
+	inheritedDirectives = []string{limitReq, limitReq + dryRunSuffix, limitConn, limitConn + dryRunSuffix, errorPage}
 )
 
 // inForce is the inheritedDirectives that apply in a block, by name.
@@ -63,16 +65,17 @@ func (s scope) harmToLimits(limit string) error {
 }
 
 func (s scope) gapInLimits(limit string) error {
+	hidden := !slices.ContainsFunc(s.actual[limit], isWeirs)
 	switch {
 	// A dry run refuses nothing anyway, and limits.conf then has the switch too.
 	case len(s.weir[limit]) == 0 || len(s.weir[limit+dryRunSuffix]) > 0:
 		return nil
-	case !slices.ContainsFunc(s.actual[limit], isWeirs):
+	case !hidden && !s.actual.dryRun(limit), !s.reachedBy(limit):
+		return nil
+	case hidden:
 		return fmt.Errorf("the %s hides the policies' limits; include %s beside it", s.actual[limit][0], conf.LimitsFile)
-	case s.actual.dryRun(limit):
-		return fmt.Errorf("the %s also stops the policies from refusing; remove that line", s.actual[limit+dryRunSuffix][0])
 	}
-	return nil
+	return fmt.Errorf("the %s also stops the policies from refusing; remove that line", s.actual[limit+dryRunSuffix][0])
 }
 
 // harmToErrorPages lets the page for 429 go, which a rate of connections has to replace.

@@ -120,6 +120,38 @@ var _ = Describe("Beside the user's own lines, the agent", func() {
 		Entry("before the page for 429", own{server: "error_page 429 /page; location = /page { return 429; }", location: ownHeader}, false),
 	)
 
+	DescribeTable("objects to a location's limit exactly when it frees a request that a policy counts", func(server string, freed bool) {
+		p.configure(own{server: strings.ReplaceAll(server, "OWN", "{ empty_gif;"+ownLimit+"}")})
+		mount(p.volume(), limiting("/api/a", 1))
+		p.run("--from", p.volume())
+		Expect(p.limits("/api/a")).NotTo(Equal(freed))
+		Expect(strings.Contains(p.said(), "hides the policies' limits")).To(Equal(freed))
+	},
+		func(server string, _ bool) string { return server },
+		Entry(nil, "location /login OWN", false),
+		Entry(nil, "location = /api/b OWN", false),
+		Entry(nil, "location ^~ /login { location ~ a$ OWN }", false),
+		Entry(nil, "location /api OWN", true),
+		Entry(nil, "location ~ /a$ OWN", true),
+		Entry(nil, "location /login OWN location /api { rewrite ^ /login last; }", true),
+	)
+
+	query := rate
+	query.Limits = []rules.Limit{{Count: 1, Period: rules.Minute, Key: []rules.Attribute{"query.id"}}}
+	DescribeTable("judges a rewrite before server.conf by what the policies read", func(policy rules.Policy, rewrite string, said OmegaMatcher) {
+		Expect(p.Configure(nginx.Config{HTTP: fmt.Sprintf(`include run/current/http.conf;
+			server { listen %s; rewrite ^/a %s; include run/current/server.conf; location / { empty_gif; } }`, p.address, rewrite)})).To(Succeed())
+		policy.When = []rules.Condition{{Attribute: rules.Method, Operator: rules.In, Values: []string{"GET"}}}
+		mount(p.volume(), configMap(rules.Nginx, 1, policy))
+		p.run("--from", p.volume())
+		Expect(p.limits("/a")).To(BeTrue())
+		Expect(p.said()).To(said)
+	},
+		Entry("neither path nor query", rate, "/b", Not(MatchRegexp("level=(WARN|ERROR)"))),
+		Entry("neither, after the last rewrite", rate, "/b last", MatchRegexp("with a caveat.*rewrite"+at)),
+		Entry("the query", query, "/b?", MatchRegexp("not enforced as written.*rewrite"+at)),
+	)
+
 	It("looks again after SIGHUP", func() {
 		run(rate, own{})
 		p.configure(own{location: ownLimit})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 	"slices"
+	"sync"
 )
 
 type severity int
@@ -44,8 +45,8 @@ func (f findings) harm() error {
 	return f[0]
 }
 
-// inspect looks through the http or stream block of a configuration.
-func inspect(config []*directive, context string) (found findings) {
+// inspect looks through the http or stream block of a configuration, which has the files for those rules.
+func inspect(config []*directive, context, rulesJSON string) (found findings) {
 	seen := map[finding]bool{}
 	note := func(severity severity, err error) {
 		if err == nil {
@@ -57,7 +58,10 @@ func inspect(config []*directive, context string) (found findings) {
 	}
 	for _, d := range config {
 		if d.name == context {
-			scope{}.enter(d).walk(note)
+			scope{
+				reach:    sync.OnceValue(func() reach { return reachOf(rulesJSON) }),
+				readsURI: slices.ContainsFunc(d.block, (*directive).readsURI),
+			}.enter(d).walk(note)
 		}
 	}
 	slices.SortStableFunc(found, func(a, b finding) int { return cmp.Compare(a.severity, b.severity) })
@@ -74,17 +78,26 @@ type scope struct {
 	headers headers
 	// server is the one around the block, or the block itself. It is nil outside any.
 	server *scope
+	// prefix is what the paths of the block's requests begin with, as far as is known.
+	prefix string
+	// reach is worked out only once a line of the user's is in the way.
+	reach func() reach
+	// readsURI is whether any of Weir's rules looks at the path or the query.
+	readsURI bool
 }
 
 func (s scope) enter(block *directive) scope {
 	inner := scope{
-		block:   block,
-		actual:  s.actual.enter(block.block, func(*directive) bool { return true }),
-		users:   s.users.enter(block.block, func(d *directive) bool { return !d.weirs }),
-		weir:    s.weir.enter(block.block, isWeirs),
-		headers: s.headers.enter(block.block),
-		server:  s.server,
-		owners:  map[string]*directive{},
+		block:    block,
+		actual:   s.actual.enter(block.block, func(*directive) bool { return true }),
+		users:    s.users.enter(block.block, func(d *directive) bool { return !d.weirs }),
+		weir:     s.weir.enter(block.block, isWeirs),
+		headers:  s.headers.enter(block.block),
+		server:   s.server,
+		prefix:   cmp.Or(block.prefix(), s.prefix),
+		reach:    s.reach,
+		readsURI: s.readsURI,
+		owners:   map[string]*directive{},
 	}
 	for name := range inner.actual {
 		if inner.owners[name] = s.owners[name]; slices.Contains(block.block, inner.actual[name][0]) {
@@ -104,7 +117,7 @@ func (s scope) walk(note func(severity, error)) {
 	}
 	note(harm, s.harmToErrorPages())
 	note(gap, s.gapInClosing())
-	note(gap, s.rewriteBeforeLimits())
+	s.inspectEarlyRewrites(note)
 	note(caveat, s.lostRetryAfter())
 	if s.guarded() {
 		s.inspectRoom(note)

@@ -30,18 +30,29 @@ func (s scope) before(name string) ([]*directive, bool) {
 	return s.block.block[:max(i, 0)], i >= 0
 }
 
-func (s scope) rewriteBeforeLimits() error {
+// readsURI reports whether a directive is a map of Weir's that reads what a rewrite changes.
+func (d *directive) readsURI() bool {
+	return d.weirs && d.name == "map" && len(d.args) > 0 && (strings.Contains(d.args[0], "$uri") || strings.Contains(d.args[0], "$args"))
+}
+
+// inspectEarlyRewrites looks at the lines before server.conf, which evaluates the keys.
+func (s scope) inspectEarlyRewrites(note func(severity, error)) {
 	earlier, _ := s.before("set")
-	for _, d := range earlier {
-		lines := []*directive{d}
-		if d.name == "if" {
-			lines = d.block
+	for _, outer := range earlier {
+		lines := []*directive{outer}
+		if outer.name == "if" {
+			lines = outer.block
 		}
-		if i := slices.IndexFunc(lines, (*directive).changesPath); i >= 0 {
-			return fmt.Errorf("the %s changes the path before the policies see it; include %s before it", lines[i], conf.ServerFile)
+		for _, d := range lines {
+			switch {
+			case !d.changesPath():
+			case s.readsURI:
+				note(gap, fmt.Errorf("the %s changes the path before the policies see it; include %s before it", d, conf.ServerFile))
+			case len(d.args) > 2:
+				note(caveat, fmt.Errorf("the %s puts off reading the policies' keys, which can empty a location's $1; include %s before it", d, conf.ServerFile))
+			}
 		}
 	}
-	return nil
 }
 
 // guarded reports whether the block includes a room.conf that has a room.
@@ -51,6 +62,9 @@ func (s scope) guarded() bool {
 }
 
 func (s scope) inspectRoom(note func(severity, error)) {
+	if !slices.ContainsFunc(s.server.block.block, isWeirs) {
+		note(gap, fmt.Errorf("the %s has no waiting room without %s; include that in the %s", s.block, conf.ServerFile, s.server.block))
+	}
 	earlier, _ := s.before("if")
 	for _, d := range earlier {
 		if d.name == "return" || d.name == "break" || d.changesPath() && len(d.args) > 2 {

@@ -140,6 +140,6 @@ var _ = Describe("With a room", func() {
 		mount(p.volume(), files)
 		p.run("--from", p.volume())
 		Expect(p.said()).To(MatchRegexp("with a caveat.*proxy_pass" + at + ` sends .*\$request_uri`))
-		Expect(p.check(1)).To(ContainSubstring("/a%2Fb"))
+		Expect(p.check(0)).To(ContainSubstring("/a%2Fb"))
 	})
 })

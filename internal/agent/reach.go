@@ -1,0 +1,58 @@
+package agent
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/weir-dev/weir/pkg/rules"
+)
+
+// reach is the prefixes of the paths that the policies can count, by limitDirectives.
+// A nil reach, for rules that this version cannot read, is every path.
+type reach map[string][]string
+
+func reachOf(rulesJSON string) reach {
+	set, err := rules.Parse([]byte(rulesJSON))
+	if err != nil {
+		return nil
+	}
+	paths := reach{}
+	for _, policy := range set.Policies {
+		limit := limitReq
+		if policy.Algorithm == rules.Concurrency {
+			limit = limitConn
+		}
+		for i := range policy.Limits {
+			paths[limit] = append(paths[limit], pathsOf(policy.Selector(&policy.Limits[i]).When)...)
+		}
+	}
+	return paths
+}
+
+func pathsOf(when []rules.Condition) []string {
+	for _, c := range when {
+		if c.Attribute == rules.Path && (c.Operator == rules.In || c.Operator == rules.Prefix) {
+			return c.Literals()
+		}
+	}
+	return []string{"/"}
+}
+
+// reachedBy reports whether a request that such a limit counts may come to the block.
+func (s scope) reachedBy(limit string) bool {
+	if s.prefix == "" || s.server == nil || s.server.block.holds((*directive).changesPath) {
+		return true
+	}
+	paths := s.reach()
+	return paths == nil || slices.ContainsFunc(paths[limit], func(path string) bool {
+		return strings.HasPrefix(path, s.prefix) || strings.HasPrefix(s.prefix, path)
+	})
+}
+
+// prefix is what every path in a location begins with, or "" where a regex or a name chooses it.
+func (d *directive) prefix() string {
+	if d.name != "location" || len(d.args) == 0 || strings.HasPrefix(d.args[0], "~") || !strings.HasPrefix(d.lastArg(), "/") {
+		return ""
+	}
+	return d.lastArg()
+}
