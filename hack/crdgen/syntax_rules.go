@@ -21,10 +21,13 @@ var syntaxMessages = map[string]string{
 // message, since for a pattern the API server prints only the regular expression.
 func wordPatterns(schema *apiextensionsv1.JSONSchemaProps) {
 	if message, worded := syntaxMessages[schema.Pattern]; worded {
-		schema.XValidations = append(schema.XValidations, apiextensionsv1.ValidationRule{
-			Rule: fmt.Sprintf("self.matches(r'%s')", schema.Pattern), Message: message,
-		})
-		schema.Pattern = ""
+		rule := apiextensionsv1.ValidationRule{Rule: fmt.Sprintf("self.matches(r'%s')", schema.Pattern), Message: message}
+		// A field's own rule says better what it takes, and one mistake should give one error.
+		if len(schema.XValidations) == 1 {
+			own := schema.XValidations[0]
+			rule.Rule, rule.Message, schema.XValidations = rule.Rule+" && ("+own.Rule+")", own.Message, nil
+		}
+		schema.XValidations, schema.Pattern = append(schema.XValidations, rule), ""
 	}
 	for name, property := range schema.Properties {
 		wordPatterns(&property)

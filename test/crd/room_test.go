@@ -30,6 +30,11 @@ var _ = Describe("a WaitingRoom", func() {
 			"9 new visitors per 1d, and 2 per 1s500ms per app.seller"),
 	)
 
+	It("gets one error for a mistyped period", func() {
+		server, offline := verdicts(waitingRoom(`admit: {visitors: 5, period: 1sec}`))
+		Expect([]error{server, offline}).To(HaveEach(MatchError(And(ContainSubstring("from 1s to 1d"), Not(ContainSubstring("30d"))))))
+	})
+
 	DescribeTable("is rejected", func(spec, message string) {
 		server, offline := verdicts(waitingRoom(spec))
 		Expect([]error{server, offline}).To(HaveEach(MatchError(ContainSubstring(message))))

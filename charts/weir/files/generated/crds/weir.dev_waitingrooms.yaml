@@ -81,11 +81,9 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: write a time from 1s to 1d, such as 1s, 10m or 1h30m
-                      rule: self == '1d' || self.matches('^([0-9]+(h|ms|m|s))+$')
-                        && duration(self) >= duration('1s') && duration(self) <= duration('24h')
-                    - message: must be a period such as 500ms, 1s, 90s, 1h30m, 1d
-                        or 30d; days stand alone, so write 36h for 1d12h
                       rule: self.matches(r'^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$')
+                        && (self == '1d' || self.matches('^([0-9]+(h|ms|m|s))+$')
+                        && duration(self) >= duration('1s') && duration(self) <= duration('24h'))
                   visitors:
                     description: visitors is how many new visitors enter in each period.
                     format: int64
@@ -139,12 +137,10 @@ spec:
                         x-kubernetes-validations:
                         - message: write a time from 1s to 1d, such as 1s, 10m or
                             1h30m
-                          rule: self == '1d' || self.matches('^([0-9]+(h|ms|m|s))+$')
-                            && duration(self) >= duration('1s') && duration(self)
-                            <= duration('24h')
-                        - message: must be a period such as 500ms, 1s, 90s, 1h30m,
-                            1d or 30d; days stand alone, so write 36h for 1d12h
                           rule: self.matches(r'^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$')
+                            && (self == '1d' || self.matches('^([0-9]+(h|ms|m|s))+$')
+                            && duration(self) >= duration('1s') && duration(self)
+                            <= duration('24h'))
                       visitors:
                         description: visitors is how many new visitors enter in each
                           period.
@@ -195,11 +191,9 @@ spec:
                 type: string
                 x-kubernetes-validations:
                 - message: write a time from 1s to 1d, such as 1s, 10m or 1h30m
-                  rule: self == '1d' || self.matches('^([0-9]+(h|ms|m|s))+$') && duration(self)
-                    >= duration('1s') && duration(self) <= duration('24h')
-                - message: must be a period such as 500ms, 1s, 90s, 1h30m, 1d or 30d;
-                    days stand alone, so write 36h for 1d12h
                   rule: self.matches(r'^([1-9][0-9]{0,2}d|([1-9][0-9]{0,3}h)?([1-9][0-9]{0,4}m)?([1-9][0-9]{0,4}s)?([1-9][0-9]{0,4}ms)?)$')
+                    && (self == '1d' || self.matches('^([0-9]+(h|ms|m|s))+$') && duration(self)
+                    >= duration('1s') && duration(self) <= duration('24h'))
               target:
                 description: |-
                   target is what guards the room: Nginx (the default), Envoy, IstioGateway or
