@@ -31,8 +31,8 @@ type Listener struct {
 	Port           int32
 }
 
-// Render returns a file for each of a plain Envoy's slots. The other Envoy data
-// planes get their filters from Objects, so for them it only checks the set.
+// Render returns a file for each of a plain Envoy's slots, and with TLS for its CA. The other
+// Envoy data planes get their filters from Objects, so for them it only checks the set.
 func Render(set *rules.Set, server render.Server) (render.Files, error) {
 	filters, err := newTarget(set, server).filters()
 	if err != nil {
@@ -52,11 +52,19 @@ func Render(set *rules.Set, server render.Server) (render.Files, error) {
 			return nil, err
 		}
 	}
+	if secret := caSecret(server); secret != nil {
+		if files[secret.GetName()+".json"], err = resourceFile(pack(secret)); err != nil {
+			return nil, err
+		}
+	}
 	return files, nil
 }
 
 func discoveryFile(slot string, filter *anypb.Any) (string, error) {
-	resource := pack(&corev3.TypedExtensionConfig{Name: slot, TypedConfig: filter})
+	return resourceFile(pack(&corev3.TypedExtensionConfig{Name: slot, TypedConfig: filter}))
+}
+
+func resourceFile(resource *anypb.Any) (string, error) {
 	return toJSON(&discoveryv3.DiscoveryResponse{Resources: []*anypb.Any{resource}})
 }
 

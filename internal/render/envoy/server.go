@@ -2,6 +2,7 @@ package envoy
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -92,20 +93,48 @@ func (t *target) clusterTo(name string, endpoint render.Endpoint, grpc bool) (fi
 }
 
 func verifiedTLS(host, protocol, ca string) *corev3.TransportSocket {
-	roots := &corev3.DataSource{Specifier: &corev3.DataSource_Filename{Filename: systemRoots}}
-	if ca != "" {
-		roots.Specifier = &corev3.DataSource_InlineString{InlineString: ca}
-	}
-	name := &tlsv3.SubjectAltNameMatcher{SanType: tlsv3.SubjectAltNameMatcher_IP_ADDRESS, Matcher: exact(host)}
 	context := &tlsv3.UpstreamTlsContext{CommonTlsContext: &tlsv3.CommonTlsContext{
-		AlpnProtocols: []string{protocol},
-		ValidationContextType: &tlsv3.CommonTlsContext_ValidationContext{ValidationContext: &tlsv3.CertificateValidationContext{
-			TrustedCa:                 roots,
-			MatchTypedSubjectAltNames: []*tlsv3.SubjectAltNameMatcher{name},
-		}},
+		AlpnProtocols:         []string{protocol},
+		ValidationContextType: &tlsv3.CommonTlsContext_ValidationContext{ValidationContext: trusting(ca, host)},
 	}}
-	if _, notAddress := netip.ParseAddr(host); notAddress != nil {
-		name.SanType, context.Sni = tlsv3.SubjectAltNameMatcher_DNS, host
+	if !isAddress(host) {
+		context.Sni = host
 	}
 	return &corev3.TransportSocket{Name: "envoy.transport_sockets.tls", ConfigType: &corev3.TransportSocket_TypedConfig{TypedConfig: pack(context)}}
+}
+
+// trusting accepts a certificate from that CA, or else from the system's, for any of the hosts.
+func trusting(ca string, hosts ...string) *tlsv3.CertificateValidationContext {
+	context := &tlsv3.CertificateValidationContext{TrustedCa: &corev3.DataSource{Specifier: &corev3.DataSource_Filename{Filename: systemRoots}}}
+	if ca != "" {
+		context.TrustedCa.Specifier = &corev3.DataSource_InlineString{InlineString: ca}
+	}
+	for _, host := range hosts {
+		name := &tlsv3.SubjectAltNameMatcher{SanType: tlsv3.SubjectAltNameMatcher_DNS, Matcher: exact(host)}
+		if isAddress(host) {
+			name.SanType = tlsv3.SubjectAltNameMatcher_IP_ADDRESS
+		}
+		context.MatchTypedSubjectAltNames = append(context.MatchTypedSubjectAltNames, name)
+	}
+	return context
+}
+
+func isAddress(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil
+}
+
+// caSecret is for a plain Envoy's own clusters, and nil without TLS. Envoy would read
+// ca.crt only once, and not start while the target has no rules that need the server.
+func caSecret(server render.Server) *tlsv3.Secret {
+	var hosts []string
+	for _, endpoint := range []render.Endpoint{server.GRPC, server.HTTP} {
+		if endpoint.TLS {
+			hosts = append(hosts, endpoint.Host)
+		}
+	}
+	if len(hosts) == 0 {
+		return nil
+	}
+	return &tlsv3.Secret{Name: "weir-ca", Type: &tlsv3.Secret_ValidationContext{ValidationContext: trusting(server.CA, slices.Compact(hosts)...)}}
 }
