@@ -6,13 +6,11 @@ import (
 	"encoding/pem"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/weir-dev/weir/internal/output"
 	conf "github.com/weir-dev/weir/internal/render/nginx"
-	"github.com/weir-dev/weir/pkg/rules"
 )
 
 // Check looks once, at the configuration that the command would run, for what
@@ -35,8 +33,7 @@ func Check(ctx context.Context, command []string) (problems, caveats []error, er
 			continue
 		}
 		problems = append(problems, unusedRules(top), untrustedCA(top))
-		rulesJSON, _ := os.ReadFile(besideWeirs(top, rules.FileName)) // without it, the policies may reach any path
-		for _, found := range inspect(config, top.name, string(rulesJSON)) {
+		for _, found := range inspect(config, top.name) {
 			if found.severity == caveat {
 				caveats = append(caveats, found)
 			} else {
@@ -45,14 +42,6 @@ func Check(ctx context.Context, command []string) (problems, caveats []error, er
 		}
 	}
 	return slices.DeleteFunc(problems, func(err error) bool { return err == nil }), caveats, nil
-}
-
-// besideWeirs names a file in the folder from which the block includes Weir's, or is "".
-func besideWeirs(top *directive, name string) string {
-	if i := slices.IndexFunc(top.block, isWeirs); i >= 0 {
-		return filepath.Join(filepath.Dir(top.block[i].file), name)
-	}
-	return ""
 }
 
 // unusedRules finds zones that no server counts in, and rooms that guard no location.

@@ -34,6 +34,14 @@ func (d *directive) holds(such func(*directive) bool) bool {
 	return slices.ContainsFunc(d.block, func(inner *directive) bool { return such(inner) || inner.holds(such) })
 }
 
+// besideWeirs names a file in the folder from which the block includes Weir's, or is "".
+func besideWeirs(top *directive, name string) string {
+	if i := slices.IndexFunc(top.block, isWeirs); i >= 0 {
+		return filepath.Join(filepath.Dir(top.block[i].file), name)
+	}
+	return ""
+}
+
 // configReader reads a configuration that nginx has accepted.
 type configReader struct {
 	// dir is where nginx looks for a relative include.

@@ -21,7 +21,7 @@ func FuzzInspect(f *testing.F) {
 	f.Fuzz(func(t *testing.T, users, weirs string) {
 		included, _ := (&parser{rest: weirs, weirs: true}).block("", false)
 		config, err := (&parser{rest: users, include: func(string) ([]*directive, error) { return included, nil }}).block("", true)
-		if found := inspect(config, "http", ""); err == nil && !strings.Contains(users, "include") && len(found) > 0 {
+		if found := inspect(config, "http"); err == nil && !strings.Contains(users, "include") && len(found) > 0 {
 			t.Errorf("without Weir's files: %v", found)
 		}
 	})
@@ -84,7 +84,7 @@ var _ = DescribeTable("With a limit and a room, inspect finds in", func(server s
 	for _, part := range want {
 		matchers = append(matchers, MatchError(ContainSubstring(part)))
 	}
-	Expect(inspect(config, "http", "")).To(HaveExactElements(matchers))
+	Expect(inspect(config, "http")).To(HaveExactElements(matchers))
 },
 	func(server string, _ ...string) string { return server },
 	Entry(nil, "location / { ROOM proxy_pass http://app; }", "/a%2Fb"),

@@ -126,6 +126,9 @@ var _ = Describe("Beside the user's own lines, the agent", func() {
 		p.run("--from", p.volume())
 		Expect(p.limits("/api/a")).NotTo(Equal(freed))
 		Expect(strings.Contains(p.said(), "hides the policies' limits")).To(Equal(freed))
+		if !freed {
+			Expect(p.check(0)).To(BeEmpty())
+		}
 	},
 		func(server string, _ bool) string { return server },
 		Entry(nil, "location /login OWN", false),

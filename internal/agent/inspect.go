@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+
+	"github.com/weir-dev/weir/pkg/rules"
 )
 
 type severity int
@@ -45,8 +47,8 @@ func (f findings) harm() error {
 	return f[0]
 }
 
-// inspect looks through the http or stream block of a configuration, which has the files for those rules.
-func inspect(config []*directive, context, rulesJSON string) (found findings) {
+// inspect looks through the http or stream block of a configuration.
+func inspect(config []*directive, context string) (found findings) {
 	seen := map[finding]bool{}
 	note := func(severity severity, err error) {
 		if err == nil {
@@ -59,7 +61,7 @@ func inspect(config []*directive, context, rulesJSON string) (found findings) {
 	for _, d := range config {
 		if d.name == context {
 			scope{
-				reach:    sync.OnceValue(func() reach { return reachOf(rulesJSON) }),
+				reach:    sync.OnceValue(func() reach { return readReach(besideWeirs(d, rules.FileName)) }),
 				readsURI: slices.ContainsFunc(d.block, (*directive).readsURI),
 			}.enter(d).walk(note)
 		}

@@ -93,7 +93,7 @@ func (a *agent) inspect(g *generation) map[string]findings {
 	}
 	flaws := map[string]findings{}
 	for source, b := range g.bundles {
-		flaws[source] = inspect(config, b.context(), b.Rules)
+		flaws[source] = inspect(config, b.context())
 	}
 	return flaws
 }

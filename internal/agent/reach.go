@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"os"
 	"slices"
 	"strings"
 
@@ -8,11 +9,15 @@ import (
 )
 
 // reach is the prefixes of the paths that the policies can count, by limitDirectives.
-// A nil reach, for rules that this version cannot read, is every path.
+// A nil reach, for rules that are missing or that this version cannot read, is every path.
 type reach map[string][]string
 
-func reachOf(rulesJSON string) reach {
-	set, err := rules.Parse([]byte(rulesJSON))
+func readReach(path string) reach {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil
+	}
+	set, err := rules.Parse(text)
 	if err != nil {
 		return nil
 	}

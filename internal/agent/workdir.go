@@ -18,6 +18,7 @@ import (
 
 	"github.com/weir-dev/weir/internal/output"
 	conf "github.com/weir-dev/weir/internal/render/nginx"
+	"github.com/weir-dev/weir/pkg/rules"
 )
 
 const (
@@ -89,6 +90,12 @@ func (d *workDir) stage(all bundles) (*generation, error) {
 	err = os.Mkdir(d.join(g.name), 0o750)
 	for name, text := range files {
 		err = errors.Join(err, os.WriteFile(d.join(g.name, name), []byte(text+"\n"+g.mark(name)), 0o640))
+	}
+	for _, b := range all {
+		// For inspect. Rules that leave the other files as they are also count the same paths.
+		if !b.Stream {
+			err = errors.Join(err, os.WriteFile(d.join(g.name, rules.FileName), []byte(b.Rules), 0o640))
+		}
 	}
 	if err == nil {
 		err = d.point(g.name)

@@ -40,7 +40,9 @@ func inCamelCase(text string) string {
 var _ = DescribeTable("The example's bootstrap, edited,", func(fault string, edits ...string) {
 	example := string(rig.Must(os.ReadFile(rig.Path("examples", "envoy", "envoy.yaml"))))
 	text := strings.NewReplacer(edits...).Replace(example)
-	Expect(text == example).To(Equal(len(edits) == 0))
+	if len(edits) > 0 {
+		Expect(text).NotTo(Equal(example))
+	}
 	for _, saved := range []string{text, inCamelCase(text), inConfigMap(text), inConfigMap("\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"))} {
 		if fault == "" {
 			Expect(problems(saved)).To(BeEmpty())
