@@ -3,7 +3,10 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -92,6 +95,15 @@ func (f *caFile) check(usesTLS bool) error {
 		return usageError{errors.New("--server-ca: the server's address does not begin with https://, so no call would use it")}
 	}
 	return nil
+}
+
+// readSecret leaves the path out of an error, since people give the secret itself in its place.
+func readSecret(flag, path string) (string, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", flag, errors.Unwrap(err))
+	}
+	return strings.TrimPrefix(string(text), "\ufeff"), nil
 }
 
 func addIstioRootFlag(flags *pflag.FlagSet, namespace *string) {

@@ -103,13 +103,13 @@ func (o *quotaRunOptions) run(cmd *cobra.Command, name string, words []string) (
 	if o.job.Command, err = quotarun.NewCommand(words); err != nil {
 		return usageError{err}
 	}
-	token := []byte(os.Getenv("WEIR_TOKEN"))
+	token := os.Getenv("WEIR_TOKEN")
 	if o.tokenFile != "" {
-		if token, err = os.ReadFile(o.tokenFile); err != nil {
-			return fmt.Errorf("--token-file: %w", err)
+		if token, err = readSecret("--token-file", o.tokenFile); err != nil {
+			return err
 		}
 	}
-	o.client.Quota, o.client.Token = name, strings.TrimSpace(strings.TrimPrefix(string(token), "\ufeff"))
+	o.client.Quota, o.client.Token = name, strings.TrimSpace(token)
 	o.guard.Ledger, o.guard.MaxWait = &o.client, cmp.Or(o.guard.MaxWait, quota.NoWait)
 	o.job.Guard, o.job.Key = &o.guard, cmp.Or(o.job.Key, os.Getenv("WEIR_QUOTA_KEY"))
 	o.job.Stdin, o.job.Stdout, o.job.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()

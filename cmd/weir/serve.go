@@ -50,7 +50,13 @@ APIs on HTTP. It reads its rules from --rules, or else watches the cluster.`,
   weir serve --store memory --rules rules
 
   WEIR_STORE_PASSWORD=... weir serve --store valkey://valkey:6379 --http :8080 --grpc :8081`,
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				// It is not quoted, since a store's URL may hold a password.
+				return errors.New("serve takes no arguments; a store's URL goes in --store")
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
 	flags := cmd.Flags()
@@ -106,11 +112,9 @@ func (o *serveOptions) run(cmd *cobra.Command) error {
 func (o *serveOptions) openStore() (err error) {
 	url := cmp.Or(o.store, os.Getenv("WEIR_STORE"))
 	if o.storeFile != "" {
-		text, err := os.ReadFile(o.storeFile)
-		if err != nil {
-			return fmt.Errorf("--store-file: %w", err)
+		if url, err = readSecret("--store-file", o.storeFile); err != nil {
+			return err
 		}
-		url = strings.TrimPrefix(string(text), "\ufeff")
 	}
 	switch url = strings.TrimSpace(url); url {
 	case "":

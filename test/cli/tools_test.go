@@ -45,6 +45,14 @@ func succeedWith(text string) OmegaMatcher {
 	return And(HaveField("Code", 0), HaveField("Out", ContainSubstring(text)))
 }
 
+var _ = DescribeTable("a secret in the wrong place is not printed", func(args, message string) {
+	Expect(typed("", args).Err).To(And(ContainSubstring(message), Not(ContainSubstring("hunter2"))))
+},
+	Entry(nil, "serve valkey://:hunter2@127.0.0.1", "goes in --store"),
+	Entry(nil, "serve --store-file valkey://:hunter2@127.0.0.1", "--store-file: no such file"),
+	Entry(nil, "quota run q --server http://127.0.0.1:1 --target a/b --token-file hunter2 -- echo", "--token-file: no such file"),
+)
+
 var _ = DescribeTable("exit codes",
 	func(stdin, args string, code int, message string) {
 		Expect(typed(stdin, args)).To(And(HaveField("Code", code), HaveField("Err", ContainSubstring(message))))
