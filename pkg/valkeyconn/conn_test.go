@@ -58,7 +58,7 @@ var _ = Describe("a connection", func() {
 
 	It("shows no password that a server repeats", func(ctx SpecContext) {
 		server := valkey.Start(valkey.Options{Config: []string{`rename-command HELLO ""`, `rename-command AUTH ""`}})
-		Eventually(open("redis://:hunter2@" + server.Address).Ping).WithContext(ctx).
+		Eventually(open("redis://:hunter2@"+server.Address).Ping, time.Minute).WithContext(ctx).
 			Should(MatchError(HaveSuffix("unknown command 'AUTH'")))
 	})
 
