@@ -51,8 +51,9 @@ test-java: ## Run the Bucket4j expressions in Spring and Tomcat, from Debian's p
 	@hack/tools java-libraries
 	go test -tags java -count 1 ./test/java
 
+# No cached results: these run the weir binary, whose changes Go does not see.
 test-oracles: ## Check the Istio and Envoy Gateway output with those projects' own translators
-	set -e; for module in $(ORACLE_MODULES); do go test -C $$module -timeout 30m ./...; done
+	set -e; for module in $(ORACLE_MODULES); do go test -C $$module -count 1 -timeout 30m ./...; done
 
 lint: ## Run go vet and golangci-lint on every module, and helm lint on the chart
 	@hack/tools golangci-lint helm
