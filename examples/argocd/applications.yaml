@@ -32,5 +32,7 @@ spec:
     syncOptions: [CreateNamespace=true]
     # The first sync fails until the other Application has installed the CRDs.
     retry:
-      limit: 10
-      backoff: {duration: 10s, factor: 2, maxDuration: 3m}
+      limit: 40
+      backoff: {duration: 10s, factor: 2, maxDuration: 30s}
+      # Otherwise a refused policy's commit is retried to the end, and holds back its fix.
+      refresh: true
